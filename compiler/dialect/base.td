@@ -1,0 +1,51 @@
+// The dialect, its types and its enumerations.
+
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tb_Dialect : Dialect {
+  let name = "tb";
+  let cppNamespace = "::tb";
+  let summary = "Training programs over dense tensors of static shape";
+  let description = [{
+    Tensors are row-major values with at least one element. Nothing broadcasts or converts
+    implicitly. Integers are signed and wrap on overflow.
+  }];
+  let dependentDialects = ["::mlir::func::FuncDialect"];
+  let hasConstantMaterializer = 1;
+}
+
+class Tb_Op<string mnemonic, list<Trait> traits = []> : Op<Tb_Dialect, mnemonic, traits>;
+
+class Tb_TensorOf<list<Type> elements> : StaticShapeTensorOf<elements>;
+def Tb_FloatTensor : Tb_TensorOf<[F32, F64]>;
+def Tb_IntTensor : Tb_TensorOf<[I32, I64]>;
+def Tb_BoolTensor : Tb_TensorOf<[I1]>;
+def Tb_NumberTensor : Tb_TensorOf<[F32, F64, I32, I64]>;
+def Tb_Tensor : Tb_TensorOf<[F32, F64, I32, I64, I1]>;
+
+// I64Attr, read as the signed type that sizes and axes have everywhere else.
+def Tb_IntAttr : TypedSignlessIntegerAttrBase<I64, "int64_t", "64-bit integer attribute"> {
+  let convertFromStorage = "$_self.getInt()";
+}
+
+// Each result element depends only on the operand elements at the same index.
+def Tb_Pointwise : NativeOpTrait<"Pointwise"> { let cppNamespace = "::tb"; }
+
+// Each result element is a cheap function of a few operand elements, at computed indices.
+def Tb_Indexing : NativeOpTrait<"Indexing"> { let cppNamespace = "::tb"; }
+
+class Tb_Enum<string name, string summary, list<string> cases>
+    : I32EnumAttr<name, summary,
+                  !foreach(i, !range(cases), I32EnumAttrCase<cases[i], i, !tolower(cases[i])>)> {
+  let cppNamespace = "::tb";
+}
+
+// The artifact's schema says what each role means.
+def Tb_Role : Tb_Enum<"Role", "role of a variable",
+    ["Param", "State", "Optimizer", "Staged", "Input", "Setting", "Context", "Output"]>;
+def Tb_Predicate : Tb_Enum<"Predicate", "comparison", ["Eq", "Ne", "Lt", "Le", "Gt", "Ge"]>;
+def Tb_Combiner : Tb_Enum<"Combiner", "way to combine elements", ["Sum", "Max", "Min"]>;

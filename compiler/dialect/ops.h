@@ -1,0 +1,55 @@
+// The ops of the `tb` dialect. The .td files beside this one specify them.
+
+#pragma once
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "compiler/dialect/dialect.h.inc"
+#include "compiler/dialect/enums.h.inc"
+
+namespace tb {
+
+/// Marks ops whose result element depends only on the operand elements at the same index.
+template <typename Op>
+class Pointwise : public mlir::OpTrait::TraitBase<Op, Pointwise> {};
+
+/// Marks ops whose result element is a cheap function of a few operand elements.
+template <typename Op>
+class Indexing : public mlir::OpTrait::TraitBase<Op, Indexing> {};
+
+inline mlir::RankedTensorType tensorType(mlir::Value value) {
+  return mlir::cast<mlir::RankedTensorType>(value.getType());
+}
+
+inline llvm::ArrayRef<int64_t> shapeOf(mlir::Value value) { return tensorType(value).getShape(); }
+
+inline mlir::Type elementType(mlir::Value value) { return tensorType(value).getElementType(); }
+
+/// The bytes that one element takes in memory. A boolean takes one.
+inline int64_t elementBytes(mlir::Type element) {
+  return (static_cast<int64_t>(element.getIntOrFloatBitWidth()) + 7) / 8;
+}
+
+inline int64_t byteSize(mlir::Type tensor) {
+  auto type = mlir::cast<mlir::RankedTensorType>(tensor);
+  return type.getNumElements() * elementBytes(type.getElementType());
+}
+
+/// A tensor of booleans in the shape of `type`. Any other type is left for the verifier to refuse.
+inline mlir::Type boolTensorLike(mlir::Type type) {
+  auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(type);
+  return tensor ? tensor.clone(mlir::IntegerType::get(type.getContext(), 1)) : type;
+}
+
+} // namespace tb
+
+#define GET_OP_CLASSES
+#include "compiler/dialect/ops.h.inc"

@@ -1,0 +1,9 @@
+// The `tb` dialect. Each op's description is its specification.
+
+include "compiler/dialect/base.td"
+include "compiler/dialect/program_ops.td"
+include "compiler/dialect/elementwise_ops.td"
+include "compiler/dialect/index_ops.td"
+include "compiler/dialect/reduction_ops.td"
+include "compiler/dialect/gradient_ops.td"
+include "compiler/dialect/schedule_ops.td"

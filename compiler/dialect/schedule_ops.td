@@ -1,0 +1,51 @@
+// Ops that the compiler makes on the way to a schedule. Programs do not contain them.
+
+def Tb_FusionOp : Tb_Op<"fusion", [Pure, IsolatedFromAbove, SingleBlock]> {
+  let summary = "Ops that run as one kernel";
+  let description = [{
+    The region takes the operands and yields the results. Only those are held in memory: every
+    other value is computed where it is needed, as a function of an index.
+  }];
+  let arguments = (ins Variadic<Tb_Tensor>:$inputs);
+  let results = (outs Variadic<Tb_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `(` $inputs `)` attr-dict `:` functional-type(operands, results) $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+class Tb_InPlaceCollectiveOp<string mnemonic> : Tb_Op<mnemonic> {
+  let arguments = (ins Variadic<Tb_NumberTensor>:$inputs);
+  let results = (outs Variadic<Tb_NumberTensor>:$results);
+  let assemblyFormat = "$inputs attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Tb_AllReduceStartOp : Tb_InPlaceCollectiveOp<"all_reduce_start"> {
+  let summary = "Starts to sum a bucket of tensors, of one element type, over all ranks";
+  let description = [{ The results are in flight: their one use is an `all_reduce_wait`. }];
+}
+
+def Tb_AllReduceWaitOp : Tb_InPlaceCollectiveOp<"all_reduce_wait"> {
+  let summary = "The sums that an `all_reduce_start` began";
+}
+
+def Tb_PackedConvOp : Tb_HeroOp<"packed_conv"> {
+  let summary = "`conv` with its filter laid out in panels";
+  let description = [{
+    The filter is [groups, panels, KH, KW, I, width]: output channel o of a group is column
+    o % width of panel o / width, and columns past the last channel are ignored. The result's
+    shape says how many rows and columns are computed, so `padding` is only (top, left). It may be
+    negative.
+  }];
+  let arguments = (ins Tb_FloatTensor:$input, Tb_FloatTensor:$filter, DenseI64ArrayAttr:$strides,
+                       DenseI64ArrayAttr:$dilations, DenseI64ArrayAttr:$padding);
+}
+
+def Tb_PackedFilterGradOp : Tb_HeroOp<"packed_filter_grad"> {
+  let summary = "`conv_filter_grad` with its result as [groups, KH, KW, I, O]";
+  let description = [{ `padding` is (top, left). }];
+  let arguments = (ins Tb_FloatTensor:$input, Tb_FloatTensor:$output, DenseI64ArrayAttr:$strides,
+                       DenseI64ArrayAttr:$dilations, DenseI64ArrayAttr:$padding);
+}

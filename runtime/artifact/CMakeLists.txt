@@ -1,0 +1,12 @@
+find_program(FLATC flatc REQUIRED)
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+
+add_custom_command(
+  OUTPUT schema_generated.h
+  COMMAND ${FLATC} --cpp --cpp-std c++17 --scoped-enums --gen-object-api
+          -o ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/schema.fbs
+  DEPENDS schema.fbs)
+
+# The schema is all that the compiler and the runtime share.
+add_library(tb_schema INTERFACE schema_generated.h)
+target_include_directories(tb_schema SYSTEM INTERFACE ${FLATBUFFERS_INCLUDE_DIR})
