@@ -1,0 +1,1 @@
+tb_add_subdirectories()
