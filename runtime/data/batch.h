@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/data/spec.h"
+
+namespace tb::runtime {
+
+/// One rank's samples for one step. Real samples come first; the rest is padding, all zeros.
+struct Batch {
+  /// A batch of nothing but padding.
+  explicit Batch(const DataSpec& spec);
+
+  /// The bytes of each of the program's inputs, in their order.
+  std::vector<std::vector<std::byte>> inputs;
+  /// The bytes of `run.mask`: 1 for a real sample and 0 for padding.
+  std::vector<uint8_t> mask;
+  /// The data set's number for each real sample. There may be none.
+  std::vector<int64_t> samples;
+};
+
+/// A full batch of random samples: floats in [-1, 1), integers below their input's limit. The
+/// ranks' batches, side by side, are the batch that one rank would get if it had all their samples.
+Batch syntheticBatch(const DataSpec& spec, uint64_t seed, int rank);
+
+} // namespace tb::runtime

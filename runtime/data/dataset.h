@@ -1,0 +1,50 @@
+// Opening a data set takes two steps, so that only one rank walks the file system:
+//
+//   std::vector<std::byte> index = indexDataset(path, spec);      // one rank, which broadcasts it
+//   std::unique_ptr<Dataset> dataset = openDataset(index, spec);  // every rank
+
+#pragma once
+
+#include "runtime/data/spec.h"
+#include "runtime/support/random.h"
+
+#include <filesystem>
+#include <memory>
+#include <span>
+
+namespace tb::runtime {
+
+/// Numbered samples that can be read in any order, by several threads at once.
+class Dataset {
+public:
+  virtual ~Dataset() = default;
+
+  /// At least 1.
+  virtual int64_t size() const = 0;
+
+  /// Writes a sample to `inputs`, which has one destination for each of the program's inputs.
+  /// Augmentation draws from `random` alone. An error names the sample.
+  virtual void read(int64_t sample, Random random,
+                    std::span<const std::span<std::byte>> inputs) const = 0;
+
+  /// What a user calls the sample: a path, or a path and a record.
+  virtual std::string sampleName(int64_t sample) const = 0;
+
+  /// One line for the log: what was found where, and how its classes are numbered.
+  virtual std::string description() const = 0;
+
+  /// Whether training visits the samples in their own order instead of a shuffled one.
+  virtual bool keepsOrder() const { return false; }
+
+  /// The memory that it holds, not counting mapped files.
+  virtual size_t memoryBytes() const { return 0; }
+};
+
+/// Finds the samples at `path` and checks them against `spec` as far as it can without decoding.
+/// The result is empty only for Purpose::Validate, when the data has no held-out split.
+std::vector<std::byte> indexDataset(const std::filesystem::path& path, const DataSpec& spec);
+
+/// `index` is a result of indexDataset for the same `spec`, and is not empty.
+std::unique_ptr<Dataset> openDataset(std::span<const std::byte> index, const DataSpec& spec);
+
+} // namespace tb::runtime

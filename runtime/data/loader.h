@@ -1,0 +1,49 @@
+#pragma once
+
+#include "runtime/data/batch.h"
+#include "runtime/data/dataset.h"
+
+#include <limits>
+#include <memory>
+
+namespace tb::runtime {
+
+struct LoaderOptions {
+  uint64_t seed = 0;
+  int rank = 0;
+  int ranks = 1;
+  /// Threads that prepare batches ahead of the caller. With none, `next` does the work.
+  int threads = 1;
+  /// The loader yields steps [firstStep, endStep), counted from 0 across epochs. Unless the
+  /// purpose is to train, it also ends with the first epoch.
+  int64_t firstStep = 0;
+  int64_t endStep = std::numeric_limits<int64_t>::max();
+};
+
+/// Steps in one pass over `samples`, the last of which may be short. The same on every rank.
+int64_t stepsPerEpoch(int64_t samples, int64_t batch, int ranks);
+
+/// The memory that a Loader's batches and threads will take, beside the data set's own.
+size_t loaderMemoryBytes(const DataSpec& spec, int threads);
+
+/// Yields one rank's batches.
+///
+/// An epoch is a sequence of all the samples, shuffled for training by the seed and the epoch
+/// alone. Each step takes the next batch * ranks of them, and rank R gets the Rth run of `batch`.
+/// So the number of threads changes nothing, and ranks only divide up the same global batches.
+class Loader {
+public:
+  /// `dataset` must outlive the loader.
+  Loader(const Dataset& dataset, const DataSpec& spec, const LoaderOptions& options);
+  ~Loader();
+
+  /// Waits for the next batch, which stays valid until the next call; null after the last.
+  /// Throws the error of the batch's first sample that could not be read.
+  const Batch* next();
+
+private:
+  class Prefetcher;
+  std::unique_ptr<Prefetcher> prefetcher_;
+};
+
+} // namespace tb::runtime

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "runtime/support/tensor.h"
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace tb::schema {
+struct Program;
+} // namespace tb::schema
+
+namespace tb::runtime {
+
+/// What the samples are wanted for. It picks the pipeline, the split and the order.
+enum class Purpose : uint8_t {
+  /// The training split, or a path that has no splits.
+  Train,
+  /// The held-out split beside the training split, if there is one.
+  Validate,
+  /// The held-out split, or a path that has no splits.
+  Evaluate,
+  /// As Evaluate, but the samples need no labels.
+  Predict,
+};
+
+/// One of a program's inputs.
+struct InputSpec {
+  std::string name;
+  ElementType type;
+  /// The shape of one sample, without the batch axis.
+  std::vector<int64_t> shape;
+  /// Integers lie in [0, limit). Zero where there is no limit.
+  int64_t limit = 0;
+
+  size_t sampleBytes() const;
+};
+
+/// A source or a transform. Each argument is in one of the two maps.
+struct Stage {
+  std::string name;
+  std::map<std::string, std::vector<double>> numbers;
+  std::map<std::string, std::string> texts;
+};
+
+/// What a program asks of its data.
+struct DataSpec {
+  Purpose purpose;
+  /// Samples per rank.
+  int64_t batch;
+  std::vector<InputSpec> inputs;
+  /// A source, then its transforms.
+  std::vector<Stage> stages;
+};
+
+/// `program` has been verified.
+DataSpec dataSpec(const schema::Program& program, Purpose purpose);
+
+} // namespace tb::runtime

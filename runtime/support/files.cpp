@@ -1,0 +1,144 @@
+#include "runtime/support/files.h"
+
+#include "runtime/support/error.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace tb::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Reports the system call that has just failed.
+[[noreturn]] void fail(std::string_view verb, const fs::path& path) {
+  const std::string cause = std::generic_category().message(errno);
+  throw Error("cannot {} {}: {}", verb, path.string(), cause);
+}
+
+class Descriptor {
+public:
+  // Without O_NONBLOCK, opening a named pipe by mistake would wait for ever.
+  explicit Descriptor(const fs::path& path)
+      : value_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (value_ >= 0)
+      ::close(value_);
+  }
+
+  int get() const { return value_; }
+
+private:
+  int value_;
+};
+
+size_t sizeOfRegularFile(const Descriptor& file, const fs::path& path) {
+  struct stat status{};
+  if (file.get() < 0 || ::fstat(file.get(), &status) != 0)
+    fail("read", path);
+  if (!S_ISREG(status.st_mode))
+    throw Error("cannot read {}: it is {}", path.string(),
+                S_ISDIR(status.st_mode) ? "a folder, not a file" : "not a regular file");
+  return static_cast<size_t>(status.st_size);
+}
+
+/// Makes a rename last through a power cut. Some file systems cannot, which is no failure.
+void syncFolder(const fs::path& folder) {
+  const Descriptor descriptor(folder.empty() ? "." : folder);
+  if (descriptor.get() >= 0)
+    ::fsync(descriptor.get());
+}
+
+} // namespace
+
+std::vector<std::byte> readFile(const fs::path& path) {
+  const Descriptor file(path);
+  std::vector<std::byte> bytes(sizeOfRegularFile(file, path));
+  size_t done = 0;
+  while (done < bytes.size()) {
+    const ssize_t count = ::read(file.get(), &bytes[done], bytes.size() - done);
+    if (count > 0)
+      done += count;
+    else if (count == 0)
+      bytes.resize(done);
+    else if (errno != EINTR)
+      fail("read", path);
+  }
+  return bytes;
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const Descriptor file(path);
+  const size_t size = sizeOfRegularFile(file, path);
+  if (size == 0)
+    return;
+  void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (address == MAP_FAILED)
+    fail("read", path);
+  bytes_ = {static_cast<std::byte*>(address), size};
+}
+
+MappedFile::MappedFile(MappedFile&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty())
+    ::munmap(bytes_.data(), bytes_.size());
+}
+
+AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
+  // Renaming over a device or a pipe would replace it.
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path_, ignored);
+  if (fs::exists(status) && !fs::is_regular_file(status))
+    throw Error("cannot write {}: it is {}", path_.string(),
+                fs::is_directory(status) ? "a folder" : "not a regular file");
+
+  for (int attempt = 0; descriptor_ < 0; ++attempt) {
+    temporary_ = path_.parent_path() / fmt::format(".tb-{}-{}.tmp", ::getpid(), attempt);
+    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ < 0 && errno != EEXIST)
+      fail("write", path_);
+  }
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0)
+    ::close(descriptor_);
+  if (!temporary_.empty())
+    ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count >= 0)
+      bytes = bytes.subspan(count);
+    else if (errno != EINTR)
+      fail("write", path_);
+  }
+}
+
+void AtomicFile::commit() {
+  if (::fsync(descriptor_) != 0 || ::close(std::exchange(descriptor_, -1)) != 0 ||
+      std::rename(temporary_.c_str(), path_.c_str()) != 0)
+    fail("write", path_);
+  temporary_.clear();
+  syncFolder(path_.parent_path());
+}
+
+void writeFileAtomically(const fs::path& path, std::string_view contents) {
+  AtomicFile file(path);
+  file.write(contents);
+  file.commit();
+}
+
+} // namespace tb::runtime
