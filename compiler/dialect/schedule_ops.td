@@ -15,6 +15,14 @@ def Tb_FusionOp : Tb_Op<"fusion", [Pure, IsolatedFromAbove, SingleBlock]> {
   let hasRegionVerifier = 1;
 }
 
+// Not Pure: each copy is made for the sake of its own bytes, so none is merged with another.
+def Tb_CopyOp : Tb_Op<"copy", [SameOperandsAndResultType]> {
+  let summary = "The operand, at another place in memory";
+  let arguments = (ins Tb_Tensor:$input);
+  let results = (outs Tb_Tensor:$result);
+  let assemblyFormat = "$input attr-dict `:` type($result)";
+}
+
 class Tb_InPlaceCollectiveOp<string mnemonic> : Tb_Op<mnemonic> {
   let arguments = (ins Variadic<Tb_NumberTensor>:$inputs);
   let results = (outs Variadic<Tb_NumberTensor>:$results);
