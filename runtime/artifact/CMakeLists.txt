@@ -10,3 +10,10 @@ add_custom_command(
 # The schema is all that the compiler and the runtime share.
 add_library(tb_schema INTERFACE schema_generated.h)
 target_include_directories(tb_schema SYSTEM INTERFACE ${FLATBUFFERS_INCLUDE_DIR})
+
+find_package(fmt REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+tb_library(tb_artifact LINK tb_schema fmt::fmt ${XXHASH_LIBRARY})
+target_include_directories(tb_artifact SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})

@@ -1,0 +1,38 @@
+#include "runtime/artifact/variable.h"
+
+#include <fmt/ranges.h>
+
+#include <array>
+#include <functional>
+#include <numeric>
+
+namespace tb::runtime {
+namespace {
+
+struct TypeInfo {
+  std::string_view name;
+  size_t bytes;
+};
+
+/// Indexed by `schema::DType`.
+constexpr auto kTypes =
+    std::to_array<TypeInfo>({{"f32", 4}, {"f64", 8}, {"i32", 4}, {"i64", 8}, {"bool", 1}});
+static_assert(kTypes.size() == static_cast<size_t>(schema::DType::MAX) + 1);
+
+} // namespace
+
+size_t elementBytes(schema::DType dtype) { return kTypes.at(static_cast<size_t>(dtype)).bytes; }
+
+std::string_view typeName(schema::DType dtype) {
+  return kTypes.at(static_cast<size_t>(dtype)).name;
+}
+
+size_t Variable::elements() const {
+  return std::accumulate(shape.begin(), shape.end(), size_t{1}, std::multiplies<>());
+}
+
+std::string Variable::type() const {
+  return fmt::format("{}[{}]", typeName(dtype), fmt::join(shape, ", "));
+}
+
+} // namespace tb::runtime

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "runtime/artifact/schema_generated.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tb::runtime {
+
+size_t elementBytes(schema::DType dtype);
+
+/// As the language spells it: "f32".
+std::string_view typeName(schema::DType dtype);
+
+/// What a program says about one of its variables. A `Device` holds the value.
+struct Variable {
+  /// The position among the program's variables.
+  size_t index = 0;
+  std::string name;
+  schema::Role role = schema::Role::Param;
+  schema::DType dtype = schema::DType::F32;
+  std::vector<int64_t> shape;
+  bool frozen = false;
+  /// The values of an integer input lie in [0, limit). Zero where there is no limit.
+  int64_t limit = 0;
+
+  size_t elements() const;
+  size_t bytes() const { return elements() * elementBytes(dtype); }
+
+  /// As the language spells it: "f32[64, 3]".
+  std::string type() const;
+
+  /// Whether weight files hold it.
+  bool isWeight() const { return role == schema::Role::Param || role == schema::Role::State; }
+};
+
+} // namespace tb::runtime

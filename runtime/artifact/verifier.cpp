@@ -1,0 +1,237 @@
+#include "runtime/artifact/verifier.h"
+
+#include "runtime/artifact/schema_generated.h"
+#include "runtime/artifact/variable.h"
+#include "runtime/support/error.h"
+
+#include <map>
+#include <set>
+#include <string_view>
+
+namespace tb::runtime {
+namespace {
+
+/// No tensor, arena or scratch area exceeds the address space, so sums of a few cannot overflow.
+constexpr uint64_t kMaxBytes = uint64_t{1} << 56;
+constexpr uint64_t kWorkspaceAlignment = 64;
+
+using Names = std::set<std::string_view>;
+
+/// Runs `check`, and says in its error where that arose.
+template <typename Name, typename Check>
+void within(std::string_view kind, const Name& name, Check check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    throw Error("{} {}: {}", kind, name, error.what());
+  }
+}
+
+template <typename Enum>
+void verifyEnum(std::string_view what, Enum value) {
+  if (value > Enum::MAX)
+    throw Error("unknown {} {}", what, static_cast<int>(value));
+}
+
+template <typename Tables>
+Names uniqueNames(std::string_view kind, const Tables& tables) {
+  Names names;
+  for (const auto* table : tables)
+    if (!names.insert(table->name()->string_view()).second)
+      throw Error("{} {} appears twice", kind, table->name()->string_view());
+  return names;
+}
+
+uint64_t verifiedBytes(const schema::Variable& variable) {
+  verifyEnum("type", variable.dtype());
+  uint64_t bytes = elementBytes(variable.dtype());
+  for (const int64_t size : *variable.shape())
+    if (size < 0 || __builtin_mul_overflow(bytes, size, &bytes) || bytes > kMaxBytes)
+      throw Error("impossible size {}", size);
+  return bytes;
+}
+
+void verifyVariable(const schema::Variable& variable, int64_t batch) {
+  verifyEnum("role", variable.role());
+  verifiedBytes(variable);
+  if (variable.limit() < 0)
+    throw Error("negative limit");
+  const auto& shape = *variable.shape();
+  if (variable.role() == schema::Role::Input && (shape.size() == 0 || shape.Get(0) != batch))
+    throw Error("axis 0 of an input must be the batch, {}", batch);
+}
+
+void verifySettings(const schema::Program& program) {
+  uniqueNames("setting", *program.settings());
+  std::map<std::string_view, uint64_t> elements;
+  for (const schema::Variable* variable : *program.variables())
+    if (variable->role() == schema::Role::Setting)
+      elements[variable->name()->string_view()] =
+          verifiedBytes(*variable) / elementBytes(variable->dtype());
+
+  for (const schema::Setting* setting : *program.settings()) {
+    const std::string_view name = setting->name()->string_view();
+    const auto variable = elements.extract(name);
+    if (!variable)
+      throw Error("setting {} has no variable", name);
+    if (variable.mapped() != setting->defaults()->size())
+      throw Error("setting {} has {} defaults for {} elements", name, setting->defaults()->size(),
+                  variable.mapped());
+  }
+  if (!elements.empty())
+    throw Error("variable {} has no setting", elements.begin()->first);
+}
+
+bool overlap(const schema::Span& a, const schema::Span& b) {
+  return std::max(a.offset(), b.offset()) <
+         std::min(a.offset() + a.bytes(), b.offset() + b.bytes());
+}
+
+class TargetVerifier {
+public:
+  TargetVerifier(const schema::Program& program, const schema::Target& target)
+      : program_(program), target_(target) {}
+
+  void verify() {
+    verifyEnum("device", target_.device());
+    if (target_.arena_bytes() > kMaxBytes || target_.scratch_bytes() > kMaxBytes)
+      throw Error("impossible amount of memory");
+    within("its", "temporaries", [&] { verifySpan(*target_.temporaries()); });
+    within("its", "workspace", [&] { verifySpan(*target_.workspace(), kWorkspaceAlignment); });
+    verifyVariables();
+    for (const schema::Literal* literal : *target_.literals())
+      within("literal at", literal->offset(),
+             [&] { verifyRange(literal->offset(), literal->data()->size()); });
+    for (const schema::Kernel* kernel : *target_.kernels())
+      for (const schema::Phase* phase : *kernel->phases())
+        if (phase->tasks() < 0)
+          throw Error("kernel {} has a negative task count", kernel->name()->string_view());
+    for (const schema::Entry* entry : *target_.entries())
+      within("entry", entry->name()->string_view(), [&] { verifyEntry(*entry); });
+  }
+
+private:
+  void verifyRange(uint64_t offset, uint64_t bytes, uint64_t alignment = 1) const {
+    const uint64_t arena = target_.arena_bytes();
+    if (offset > arena || bytes > arena - offset)
+      throw Error("{} bytes at offset {} lie outside the arena of {}", bytes, offset, arena);
+    if (offset % alignment != 0)
+      throw Error("offset {} is not a multiple of {}", offset, alignment);
+  }
+
+  void verifySpan(const schema::Span& span, uint64_t alignment = 1) const {
+    verifyRange(span.offset(), span.bytes(), alignment);
+  }
+
+  void verifyVariables() const {
+    const auto& variables = *program_.variables();
+    const auto& offsets = *target_.variable_offsets();
+    if (offsets.size() != variables.size())
+      throw Error("{} offsets for {} variables", offsets.size(), variables.size());
+    for (flatbuffers::uoffset_t i = 0; i < variables.size(); ++i) {
+      const schema::Variable& variable = *variables.Get(i);
+      within("variable", variable.name()->string_view(), [&] {
+        verifyRange(offsets.Get(i), verifiedBytes(variable), elementBytes(variable.dtype()));
+      });
+    }
+  }
+
+  /// A step may use a span only while no collective owns any of it.
+  void verifyUse(const schema::Span& span, uint64_t alignment = 1) const {
+    verifySpan(span, alignment);
+    for (const auto& [id, start] : pending_)
+      for (const schema::Span* owned : *start->spans())
+        if (overlap(span, *owned))
+          throw Error("uses offset {} before the wait for allreduce {}", span.offset(), id);
+  }
+
+  void verifyLaunch(const schema::Launch& launch) const {
+    if (launch.kernel() >= target_.kernels()->size())
+      throw Error("launches kernel {} of {}", launch.kernel(), target_.kernels()->size());
+    for (const schema::Span* argument : *launch.arguments())
+      verifyUse(*argument);
+  }
+
+  void verifyCopy(const schema::Copy& copy) const {
+    verifyUse(*copy.source());
+    verifyUse(*copy.destination());
+    if (copy.source()->bytes() != copy.destination()->bytes())
+      throw Error("copies {} bytes into {}", copy.source()->bytes(), copy.destination()->bytes());
+  }
+
+  void verifyStart(const schema::AllReduceStart& start) {
+    verifyEnum("type", start.dtype());
+    if (start.dtype() == schema::DType::Bool)
+      throw Error("sums booleans");
+    const uint64_t element = elementBytes(start.dtype());
+    for (const schema::Span* span : *start.spans()) {
+      verifyUse(*span, element);
+      if (span->bytes() % element != 0)
+        throw Error("{} bytes are no whole number of {}", span->bytes(), typeName(start.dtype()));
+    }
+    if (!pending_.emplace(start.id(), &start).second)
+      throw Error("starts allreduce {} again before its wait", start.id());
+  }
+
+  void verifyStep(const schema::Step& step) {
+    if (const auto* launch = step.action_as_Launch()) {
+      verifyLaunch(*launch);
+    } else if (const auto* copy = step.action_as_Copy()) {
+      verifyCopy(*copy);
+    } else if (const auto* start = step.action_as_AllReduceStart()) {
+      verifyStart(*start);
+    } else if (const auto* wait = step.action_as_AllReduceWait()) {
+      if (pending_.erase(wait->id()) == 0)
+        throw Error("waits for allreduce {}, which has not started", wait->id());
+    } else {
+      throw Error("unknown action {}", static_cast<int>(step.action_type()));
+    }
+  }
+
+  void verifyEntry(const schema::Entry& entry) {
+    size_t index = 0;
+    for (const schema::Step* step : *entry.steps())
+      within("step", index++, [&] { verifyStep(*step); });
+    if (!pending_.empty())
+      throw Error("never waits for allreduce {}", pending_.begin()->first);
+  }
+
+  const schema::Program& program_;
+  const schema::Target& target_;
+  /// The collectives that have started and not been waited for, by id.
+  std::map<uint32_t, const schema::AllReduceStart*> pending_;
+};
+
+void verifyTargets(const schema::Program& program) {
+  const auto& targets = *program.targets();
+  if (targets.size() == 0)
+    throw Error("it has no target");
+  uniqueNames("target", targets);
+  for (const schema::Target* target : targets)
+    within("target", target->name()->string_view(), [&] {
+      if (uniqueNames("entry", *target->entries()) !=
+          uniqueNames("entry", *targets.Get(0)->entries()))
+        throw Error("its entry points differ from the first target's");
+      TargetVerifier(program, *target).verify();
+    });
+}
+
+} // namespace
+
+void verifyProgram(std::span<const uint8_t> bytes) {
+  flatbuffers::Verifier structure(bytes.data(), bytes.size());
+  if (!schema::VerifyProgramBuffer(structure))
+    throw Error("its tables are not a well-formed program");
+
+  const schema::Program& program = *schema::GetProgram(bytes.data());
+  if (program.batch() < 1)
+    throw Error("its batch is {}", program.batch());
+  uniqueNames("variable", *program.variables());
+  for (const schema::Variable* variable : *program.variables())
+    within("variable", variable->name()->string_view(),
+           [&] { verifyVariable(*variable, program.batch()); });
+  verifySettings(program);
+  verifyTargets(program);
+}
+
+} // namespace tb::runtime

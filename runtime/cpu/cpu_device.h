@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/device/collectives.h"
+#include "runtime/device/device.h"
+
+#include <memory>
+
+namespace tb::runtime {
+
+/// Loads a CPU target of a verified artifact, which must outlive the device, and reserves all its
+/// memory. Without `collectives` the program is the only rank.
+std::unique_ptr<Device> createCpuDevice(const schema::Target& target, int threads,
+                                        Collectives* collectives = nullptr);
+
+} // namespace tb::runtime

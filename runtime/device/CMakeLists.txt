@@ -1,0 +1,1 @@
+tb_library(tb_device LINK tb_artifact)

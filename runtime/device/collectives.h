@@ -1,0 +1,36 @@
+#pragma once
+
+#include "runtime/artifact/schema_generated.h"
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace tb::runtime {
+
+/// A sum over all ranks of some buffers in host memory, in place, that can run again and again.
+class AllReduce {
+public:
+  virtual ~AllReduce() = default;
+
+  /// All ranks start their sums in the same order.
+  virtual void start() = 0;
+
+  /// Returns once the buffers hold the sum, which has the same bits on every rank.
+  virtual void wait() = 0;
+};
+
+/// What a device needs of the other ranks.
+class Collectives {
+public:
+  virtual ~Collectives() = default;
+
+  /// Reserves what the sum needs, so that running it allocates nothing. This object owns the plan.
+  virtual AllReduce& planAllReduce(schema::DType dtype,
+                                   std::vector<std::span<std::byte>> buffers) = 0;
+
+  /// Moves the sums that have started forward, without blocking.
+  virtual void progress() = 0;
+};
+
+} // namespace tb::runtime

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "runtime/artifact/variable.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tb::runtime {
+
+/// The totals, since the profile began, of one step of an entry point.
+struct ProfileRow {
+  std::string entry;
+  /// The kernel, or a word for a step of another kind.
+  std::string name;
+  /// FILE:LINE, where it is known.
+  std::string location;
+  int64_t calls = 0;
+  double seconds = 0;
+  double flops = 0;
+  /// The size of the operands and results.
+  double bytes = 0;
+};
+
+/// A program loaded where it can run. This is all that the training loop knows of the hardware:
+/// variables may lie in memory that the host cannot address, so they are only ever copied.
+///
+/// Calls take effect in order. A device may return from `write` and `run` before the work is
+/// done; `read` waits for it.
+class Device {
+public:
+  virtual ~Device() = default;
+
+  /// The kind of device, as `--device` spells it.
+  virtual std::string_view kind() const = 0;
+
+  /// `bytes` must have exactly the variable's size.
+  virtual void write(const Variable& variable, std::span<const std::byte> bytes) = 0;
+  virtual void read(const Variable& variable, std::span<std::byte> bytes) = 0;
+
+  /// Runs an entry point. All ranks run the same ones in the same order.
+  virtual void run(std::string_view entry) = 0;
+
+  /// Starts to time every step, from zero.
+  virtual void startProfile() = 0;
+  virtual std::vector<ProfileRow> profile() const = 0;
+};
+
+std::vector<std::byte> readBytes(Device& device, const Variable& variable);
+
+/// Reads or writes a variable of any type as doubles.
+std::vector<double> readNumbers(Device& device, const Variable& variable);
+void writeNumbers(Device& device, const Variable& variable, std::span<const double> numbers);
+
+/// `T` must be the C++ type of the variable's one element.
+template <typename T>
+T readScalar(Device& device, const Variable& variable) {
+  T value{};
+  device.read(variable, std::as_writable_bytes(std::span(&value, 1)));
+  return value;
+}
+
+template <typename T>
+void writeScalar(Device& device, const Variable& variable, T value) {
+  device.write(variable, std::as_bytes(std::span(&value, 1)));
+}
+
+} // namespace tb::runtime
