@@ -20,7 +20,9 @@ def Tb_Dialect : Dialect {
 
 class Tb_Op<string mnemonic, list<Trait> traits = []> : Op<Tb_Dialect, mnemonic, traits>;
 
-class Tb_TensorOf<list<Type> elements> : StaticShapeTensorOf<elements>;
+def Tb_HasElements : CPred<"::llvm::cast<::mlir::ShapedType>($_self).getNumElements() > 0">;
+class Tb_TensorOf<list<Type> elements>
+    : RankedTensorOf<elements, [HasStaticShapePred, Tb_HasElements], "non-empty static tensor">;
 def Tb_FloatTensor : Tb_TensorOf<[F32, F64]>;
 def Tb_IntTensor : Tb_TensorOf<[I32, I64]>;
 def Tb_BoolTensor : Tb_TensorOf<[I1]>;

@@ -31,6 +31,8 @@ inline mlir::RankedTensorType tensorType(mlir::Value value) {
 
 inline llvm::ArrayRef<int64_t> shapeOf(mlir::Value value) { return tensorType(value).getShape(); }
 
+inline int64_t rankOf(mlir::Value value) { return tensorType(value).getRank(); }
+
 inline mlir::Type elementType(mlir::Value value) { return tensorType(value).getElementType(); }
 
 /// The bytes that one element takes in memory. A boolean takes one.

@@ -1,0 +1,17 @@
+#include "compiler/dialect/verify.h"
+
+using namespace mlir;
+
+namespace tb {
+
+LogicalResult GradientOp::verify() {
+  if (failed(verify::rank(*this, "an output", getOutput(), 0)))
+    return failure();
+  return verify::types(*this, "results", getResultTypes(), getInputs().getTypes());
+}
+
+LogicalResult CustomGradientOp::verifyRegions() {
+  return verify::region(*this, *getBody(), getType(), getInputs().getTypes());
+}
+
+} // namespace tb
