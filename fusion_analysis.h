@@ -1,0 +1,20 @@
+// Questions about a `tb.fusion` that do not depend on the back end.
+
+#pragma once
+
+#include "compiler/dialect/ops.h"
+
+namespace tb {
+
+/// The values that the region yields, one for each result.
+mlir::OperandRange yieldedValues(FusionOp fusion);
+
+/// The op that sets the kernel's loop nest, or null for a plain loop. Reductions count only where
+/// there is no other hero; all those of one fusion have the same shape and axes.
+mlir::Operation* findHero(FusionOp fusion);
+
+/// Whether the result may share the operand's bytes: each element of the operand is then read
+/// only while the result's element at the same place is computed.
+bool canOverwrite(FusionOp fusion, unsigned operand, unsigned result);
+
+} // namespace tb
