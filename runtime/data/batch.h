@@ -9,6 +9,9 @@ struct Batch {
   /// A batch of nothing but padding.
   explicit Batch(const DataSpec& spec);
 
+  /// Where each input keeps the sample in `row`.
+  std::vector<std::span<std::byte>> sampleAt(int64_t row);
+
   /// The bytes of each of the program's inputs, in their order.
   std::vector<std::vector<std::byte>> inputs;
   /// The bytes of `run.mask`: 1 for a real sample and 0 for padding.

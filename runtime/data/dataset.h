@@ -42,7 +42,10 @@ public:
 
 /// Finds the samples at `path` and checks them against `spec` as far as it can without decoding.
 /// The result is empty only for Purpose::Validate, when the data has no held-out split.
-std::vector<std::byte> indexDataset(const std::filesystem::path& path, const DataSpec& spec);
+/// For evaluation data that lies elsewhere, `trainingPath` is the data that the run trains on, so
+/// that both number their classes alike.
+std::vector<std::byte> indexDataset(const std::filesystem::path& path, const DataSpec& spec,
+                                    const std::filesystem::path& trainingPath = {});
 
 /// `index` is a result of indexDataset for the same `spec`, and is not empty.
 std::unique_ptr<Dataset> openDataset(std::span<const std::byte> index, const DataSpec& spec);

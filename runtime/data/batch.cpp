@@ -1,0 +1,66 @@
+#include "runtime/data/batch.h"
+
+#include "runtime/data/sampling.h"
+
+#include <cstring>
+
+namespace tb::runtime {
+namespace {
+
+template <typename T, typename Draw>
+void fill(std::span<std::byte> destination, Draw draw) {
+  for (size_t offset = 0; offset < destination.size(); offset += sizeof(T)) {
+    const auto value = static_cast<T>(draw());
+    std::memcpy(&destination[offset], &value, sizeof(T));
+  }
+}
+
+void fillRandomly(const InputSpec& input, Random& random, std::span<std::byte> destination) {
+  // Multiples of 2^-23 are exact in f32, so none rounds up to 1.
+  const auto real = [&] { return static_cast<double>(random.below(1 << 24)) * 0x1p-23 - 1; };
+  const auto integer = [&] { return random.below(input.limit > 0 ? input.limit : 2); };
+  switch (input.type) {
+  case ElementType::F32:
+    return fill<float>(destination, real);
+  case ElementType::F64:
+    return fill<double>(destination, real);
+  case ElementType::I32:
+    return fill<int32_t>(destination, integer);
+  case ElementType::I64:
+    return fill<int64_t>(destination, integer);
+  default:
+    return fill<bool>(destination, integer);
+  }
+}
+
+} // namespace
+
+Batch::Batch(const DataSpec& spec) : mask(spec.batch) {
+  for (const InputSpec& input : spec.inputs)
+    inputs.emplace_back(spec.batch * input.sampleBytes());
+}
+
+std::vector<std::span<std::byte>> Batch::sampleAt(int64_t row) {
+  std::vector<std::span<std::byte>> sample;
+  sample.reserve(inputs.size());
+  for (std::vector<std::byte>& input : inputs) {
+    const size_t bytes = input.size() / mask.size();
+    sample.push_back(std::span(input).subspan(row * bytes, bytes));
+  }
+  return sample;
+}
+
+Batch syntheticBatch(const DataSpec& spec, uint64_t seed, int rank) {
+  Batch batch(spec);
+  for (int64_t row = 0; row < spec.batch; ++row) {
+    batch.mask[row] = 1;
+    batch.samples.push_back(rank * spec.batch + row);
+    Random random = syntheticRandom(seed, batch.samples.back());
+    const std::vector<std::span<std::byte>> sample = batch.sampleAt(row);
+    for (size_t i = 0; i < sample.size(); ++i)
+      fillRandomly(spec.inputs[i], random, sample[i]);
+  }
+  return batch;
+}
+
+} // namespace tb::runtime

@@ -1,0 +1,75 @@
+#include "runtime/data/dataset.h"
+
+#include "runtime/data/reader.h"
+#include "runtime/support/error.h"
+#include "runtime/support/suggest.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tb::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The first that recognises a path reads it, so the least particular comes last.
+constexpr std::array kReaders = {&kTensorFileReader, &kCifarReader, &kIdxReader,
+                                 &kImageFolderReader};
+
+void checkSource(const DataSpec& spec) {
+  const std::vector<std::string> sources = {"images", "tensors"};
+  if (spec.stages.empty())
+    throw Error("the model names no source for its data");
+  const std::string& source = spec.stages.front().name;
+  if (std::ranges::find(sources, source) == sources.end())
+    throw Error("the model reads its data from `{}`, which is not a known source{}", source,
+                didYouMean(source, sources));
+  if (source == "tensors" && spec.stages.size() > 1)
+    throw Error("the model applies `{}` to `tensors`, which takes no transforms",
+                spec.stages[1].name);
+}
+
+const Reader& readerFor(const DataRequest& request) {
+  std::error_code error;
+  if (!fs::exists(fs::status(request.path, error)))
+    throw Error("cannot read the data at {}: {}", request.path.string(), error.message());
+  for (const Reader* reader : kReaders)
+    if (reader->recognises(request))
+      return *reader;
+  throw Error("{} is not a .safetensors file, which is all that this model reads",
+              request.path.string());
+}
+
+} // namespace
+
+std::vector<std::byte> indexDataset(const fs::path& path, const DataSpec& spec,
+                                    const fs::path& trainingPath) {
+  checkSource(spec);
+  try {
+    DataRequest request{path, spec};
+    const Reader& reader = readerFor(request);
+    if (!trainingPath.empty() && &readerFor({trainingPath, spec}) == &reader)
+      request.trainingPath = trainingPath;
+    IndexWriter index;
+    index.write(reader.name);
+    if (reader.index(request, index))
+      return index.take();
+  } catch (const fs::filesystem_error& error) {
+    const fs::path& culprit = error.path1().empty() ? path : error.path1();
+    throw Error("cannot read {}: {}", culprit.string(), error.code().message());
+  }
+  if (spec.purpose == Purpose::Validate)
+    return {};
+  throw Error("{} has no {} split; to use another split, give its own path", path.string(),
+              spec.purpose == Purpose::Train ? "training" : "validation or test");
+}
+
+std::unique_ptr<Dataset> openDataset(std::span<const std::byte> index, const DataSpec& spec) {
+  IndexReader reader(index);
+  const std::string name = reader.read();
+  const auto* found = std::ranges::find(kReaders, std::string_view(name), &Reader::name);
+  assert(found != kReaders.end());
+  return (*found)->open(reader, spec);
+}
+
+} // namespace tb::runtime

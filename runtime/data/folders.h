@@ -1,0 +1,36 @@
+// Finds splits, classes and images in a tree of folders. Links are followed, and what operating
+// systems leave behind (hidden files, Thumbs.db, __MACOSX) is passed over.
+
+#pragma once
+
+#include "runtime/data/spec.h"
+
+#include <filesystem>
+#include <optional>
+
+namespace tb::runtime {
+
+/// The names of the folders in `folder`, sorted.
+std::vector<std::string> subfolderNames(const std::filesystem::path& folder);
+
+/// Whether a folder has a name such as `train` or `val`.
+bool isSplitName(const std::string& name);
+
+/// The folder of the split for `purpose`. Where `path` has no splits, that is `path` itself for
+/// every purpose but Validate.
+std::optional<std::filesystem::path> findSplit(const std::filesystem::path& path, Purpose purpose);
+
+struct ImageListing {
+  /// Relative to the folder that was listed, and sorted folder by folder.
+  std::vector<std::string> images;
+  /// The files that are not JPEG or PNG images.
+  std::vector<std::string> others;
+};
+
+/// Lists the files in `folder` and below it. A file is taken for an image by its extension or, if
+/// that says nothing, by its first bytes.
+ImageListing listImages(const std::filesystem::path& folder);
+
+bool isImageFile(const std::filesystem::path& file);
+
+} // namespace tb::runtime

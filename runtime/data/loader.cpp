@@ -1,0 +1,175 @@
+#include "runtime/data/loader.h"
+
+#include "runtime/data/sampling.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+namespace tb::runtime {
+namespace {
+
+/// The caller holds one batch, and two more absorb a slow file.
+constexpr int64_t kSlots = 3;
+/// Several tasks a thread keep all threads busy when samples differ in cost.
+constexpr int64_t kTasksPerThread = 4;
+/// What a thread needs for the sample in hand: enough for a photograph of four megapixels.
+constexpr size_t kWorkingBytes = size_t{16} << 20;
+
+int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+} // namespace
+
+/// Threads claim a few rows at a time, in order, and fill them into a ring of batches. A caller
+/// that would have to wait claims rows too.
+class Loader::Prefetcher {
+public:
+  Prefetcher(const Dataset& dataset, const DataSpec& spec, const LoaderOptions& options)
+      : dataset_(dataset), options_(options), batchSize_(spec.batch),
+        isTraining_(spec.purpose == Purpose::Train),
+        epochSteps_(stepsPerEpoch(dataset.size(), spec.batch, options.ranks)),
+        endStep_(isTraining_ ? options.endStep : std::min(options.endStep, epochSteps_)),
+        taskRows_(divideUp(spec.batch, kTasksPerThread * (options.threads + 1))),
+        slots_(kSlots, Slot{Batch(spec)}), wantedStep_(options.firstStep),
+        oldestStep_(options.firstStep), unclaimedStep_(options.firstStep) {
+    for (int i = 0; i < options.threads; ++i)
+      threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+  }
+
+  const Batch* next() {
+    std::unique_lock lock(mutex_);
+    if (wantedStep_ >= endStep_)
+      return nullptr;
+    const int64_t step = oldestStep_ = wantedStep_++;
+    slotFreed_.notify_all();
+    while (unclaimedStep_ == step)
+      runTask(lock);
+    const Slot& slot = slotOf(step);
+    batchFilled_.wait(lock, [&] { return slot.missingRows == 0; });
+    if (slot.error)
+      std::rethrow_exception(slot.error);
+    return &slot.batch;
+  }
+
+private:
+  struct Slot {
+    Batch batch;
+    int64_t missingRows = 0;
+    /// The error of the earliest task that failed, so that it does not depend on timing.
+    std::exception_ptr error;
+    int64_t errorRow = 0;
+  };
+
+  Slot& slotOf(int64_t step) { return slots_[step % kSlots]; }
+
+  /// Where this rank's batch starts in the epoch's sequence of samples.
+  int64_t firstPosition(int64_t step) const {
+    return (step % epochSteps_ * options_.ranks + options_.rank) * batchSize_;
+  }
+
+  void work(const std::stop_token& stop) {
+    const auto hasTask = [&] { return unclaimedStep_ < std::min(endStep_, oldestStep_ + kSlots); };
+    std::unique_lock lock(mutex_);
+    while (slotFreed_.wait(lock, stop, hasTask) && !stop.stop_requested())
+      runTask(lock);
+  }
+
+  void startBatch(int64_t step) {
+    Slot& slot = slotOf(step);
+    const int64_t remaining = dataset_.size() - firstPosition(step);
+    slot.batch.samples.resize(std::clamp<int64_t>(remaining, 0, batchSize_));
+    slot.missingRows = batchSize_;
+    slot.error = nullptr;
+  }
+
+  /// Claims the next rows and fills them, without the lock.
+  void runTask(std::unique_lock<std::mutex>& lock) {
+    const int64_t step = unclaimedStep_;
+    const int64_t begin = unclaimedRow_;
+    const int64_t end = std::min(begin + taskRows_, batchSize_);
+    if (begin == 0)
+      startBatch(step);
+    unclaimedRow_ = end % batchSize_;
+    unclaimedStep_ += end / batchSize_;
+
+    Slot& slot = slotOf(step);
+    std::exception_ptr error;
+    lock.unlock();
+    try {
+      for (int64_t row = begin; row < end; ++row)
+        fillRow(step, row, slot.batch);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    lock.lock();
+
+    if (error && (!slot.error || begin < slot.errorRow)) {
+      slot.error = error;
+      slot.errorRow = begin;
+    }
+    slot.missingRows -= end - begin;
+    if (slot.missingRows == 0)
+      batchFilled_.notify_one();
+  }
+
+  void fillRow(int64_t step, int64_t row, Batch& batch) const {
+    const std::vector<std::span<std::byte>> inputs = batch.sampleAt(row);
+    const bool isReal = row < std::ssize(batch.samples);
+    batch.mask[row] = isReal ? 1 : 0;
+    if (!isReal) {
+      for (const std::span<std::byte> input : inputs)
+        std::ranges::fill(input, std::byte{0});
+      return;
+    }
+    const int64_t epoch = step / epochSteps_;
+    int64_t sample = firstPosition(step) + row;
+    if (isTraining_ && !dataset_.keepsOrder())
+      sample = Shuffle(dataset_.size(), options_.seed, epoch).at(sample);
+    batch.samples[row] = sample;
+    dataset_.read(sample, augmentationRandom(options_.seed, epoch, sample), inputs);
+  }
+
+  const Dataset& dataset_;
+  const LoaderOptions options_;
+  const int64_t batchSize_;
+  const bool isTraining_;
+  const int64_t epochSteps_;
+  const int64_t endStep_;
+  const int64_t taskRows_;
+
+  std::mutex mutex_;
+  std::condition_variable_any slotFreed_;
+  std::condition_variable batchFilled_;
+  std::vector<Slot> slots_;
+  /// The step that `next` returns next.
+  int64_t wantedStep_;
+  /// The earliest step whose slot is still in use.
+  int64_t oldestStep_;
+  int64_t unclaimedStep_;
+  int64_t unclaimedRow_ = 0;
+
+  /// Last, so that the threads end before anything that they use.
+  std::vector<std::jthread> threads_;
+};
+
+int64_t stepsPerEpoch(int64_t samples, int64_t batch, int ranks) {
+  return divideUp(samples, batch * ranks);
+}
+
+size_t loaderMemoryBytes(const DataSpec& spec, int threads) {
+  size_t rowBytes = sizeof(uint8_t) + sizeof(int64_t);
+  for (const InputSpec& input : spec.inputs)
+    rowBytes += input.sampleBytes();
+  return kSlots * spec.batch * rowBytes + (threads + 1) * kWorkingBytes;
+}
+
+Loader::Loader(const Dataset& dataset, const DataSpec& spec, const LoaderOptions& options)
+    : prefetcher_(std::make_unique<Prefetcher>(dataset, spec, options)) {}
+
+Loader::~Loader() = default;
+
+const Batch* Loader::next() { return prefetcher_->next(); }
+
+} // namespace tb::runtime

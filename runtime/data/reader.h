@@ -1,0 +1,34 @@
+#pragma once
+
+#include "runtime/data/dataset.h"
+#include "runtime/data/index.h"
+
+namespace tb::runtime {
+
+/// The arguments of indexDataset. `path` exists.
+struct DataRequest {
+  std::filesystem::path path;
+  const DataSpec& spec;
+  /// Empty unless the training data lies elsewhere and has the same layout.
+  std::filesystem::path trainingPath;
+};
+
+/// One way of laying out a data set on disk. A new one is a Reader and a row in dataset.cpp.
+struct Reader {
+  std::string_view name;
+
+  /// Whether the program's source and the names of the files point to this layout.
+  bool (*recognises)(const DataRequest& request);
+
+  /// Writes what `open` needs. Returns false if the data has no split for the purpose.
+  bool (*index)(const DataRequest& request, IndexWriter& index);
+
+  std::unique_ptr<Dataset> (*open)(IndexReader& index, const DataSpec& spec);
+};
+
+extern const Reader kTensorFileReader;
+extern const Reader kCifarReader;
+extern const Reader kIdxReader;
+extern const Reader kImageFolderReader;
+
+} // namespace tb::runtime

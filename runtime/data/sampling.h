@@ -1,0 +1,30 @@
+#pragma once
+
+#include "runtime/support/random.h"
+
+namespace tb::runtime {
+
+/// The random numbers that augment one sample in one epoch.
+Random augmentationRandom(uint64_t seed, int64_t epoch, int64_t sample);
+
+/// The random numbers that make up one synthetic sample.
+Random syntheticRandom(uint64_t seed, int64_t sample);
+
+/// The shuffled order of one epoch. It stores no table, so any position costs the same to reach
+/// and a hundred million samples take no memory.
+class Shuffle {
+public:
+  Shuffle(int64_t size, uint64_t seed, int64_t epoch);
+
+  /// The sample at `position`; both lie in [0, size).
+  int64_t at(int64_t position) const;
+
+private:
+  uint64_t permute(uint64_t value) const;
+
+  uint64_t size_;
+  int halfBits_;
+  Random random_;
+};
+
+} // namespace tb::runtime

@@ -1,0 +1,167 @@
+// Reads a .safetensors file that holds a program's inputs by name, with the sample on axis 0.
+// The samples are used as they are: in the file's order and with no transforms.
+
+#include "runtime/data/reader.h"
+#include "runtime/data/text.h"
+#include "runtime/support/error.h"
+#include "runtime/support/safetensors.h"
+#include "runtime/support/suggest.h"
+
+#include <fmt/ranges.h>
+
+namespace tb::runtime {
+namespace {
+
+/// A weights file given by mistake has hundreds of names.
+constexpr size_t kNamesShown = 6;
+
+std::span<const std::byte> sampleOf(const TensorView& tensor, int64_t sample) {
+  const size_t bytes = tensor.bytes.size() / tensor.shape[0];
+  return tensor.bytes.subspan(sample * bytes, bytes);
+}
+
+class TensorDataset : public Dataset {
+public:
+  TensorDataset(const std::filesystem::path& path, const DataSpec& spec)
+      : file_(path), inputs_(spec.inputs) {
+    for (const InputSpec& input : inputs_) {
+      // Labels need not be there to predict, and nothing says which inputs are labels.
+      const bool isOptional = spec.purpose == Purpose::Predict && !tensors_.empty();
+      const TensorView* tensor = file_.find(input.name);
+      if (tensor)
+        checkTensor(input, *tensor);
+      else if (!isOptional)
+        failMissing(input);
+      tensors_.push_back(tensor);
+    }
+    if (tensors_.empty())
+      throw Error("the model has no inputs to read from {}", path.string());
+  }
+
+  int64_t size() const override { return tensors_.front()->shape[0]; }
+  bool keepsOrder() const override { return true; }
+
+  void read(int64_t sample, Random /*random*/,
+            std::span<const std::span<std::byte>> inputs) const override {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (tensors_[i])
+        convert(i, sample, inputs_[i].type, inputs[i]);
+      else
+        std::ranges::fill(inputs[i], std::byte{0});
+    }
+  }
+
+  std::string sampleName(int64_t sample) const override {
+    return fmt::format("{}[{}]", path(), sample);
+  }
+
+  std::string description() const override {
+    std::string text = fmt::format("{} from {}, in order and unprocessed",
+                                   counted(size(), "sample", "samples"), path());
+    for (size_t i = 0; i < inputs_.size(); ++i)
+      if (!tensors_[i])
+        text += fmt::format("; `{}` is absent and taken as zeros", inputs_[i].name);
+    return text;
+  }
+
+  /// Reads every integer, so that a bad one stops the run before it starts.
+  void checkIntegers() const {
+    for (size_t i = 0; i < inputs_.size(); ++i)
+      if (tensors_[i] && !isFloat(inputs_[i].type))
+        checkRange(i);
+  }
+
+private:
+  std::string path() const { return file_.path().string(); }
+
+  void convert(size_t input, int64_t sample, ElementType type,
+               std::span<std::byte> destination) const {
+    const TensorView& tensor = *tensors_[input];
+    if (!convertElements(tensor.type, sampleOf(tensor, sample), type, destination))
+      throw Error("{}: `{}` holds a value that {} cannot represent", sampleName(sample),
+                  inputs_[input].name, elementName(type));
+  }
+
+  [[noreturn]] void failMissing(const InputSpec& input) const {
+    std::vector<std::string> names;
+    for (const auto& [name, tensor] : file_.tensors())
+      names.push_back(name);
+    const std::string hint = didYouMean(input.name, names);
+    if (names.size() > kNamesShown) {
+      names.resize(kNamesShown);
+      names.emplace_back("...");
+    }
+    throw Error("{} has no tensor for the model's input `{}`; it holds [{}]{}", path(), input.name,
+                fmt::join(names, ", "), hint);
+  }
+
+  void checkTensor(const InputSpec& input, const TensorView& tensor) const {
+    const bool isShaped = !tensor.shape.empty() &&
+                          std::ranges::equal(std::span(tensor.shape).subspan(1), input.shape);
+    if (!isShaped || isFloat(tensor.type) != isFloat(input.type))
+      throw Error("{}: `{}` is {}{}, but the model takes {}[samples{}{}]", path(), input.name,
+                  elementName(tensor.type), formatShape(tensor.shape), elementName(input.type),
+                  input.shape.empty() ? "" : ", ", fmt::join(input.shape, ", "));
+    if (tensor.shape[0] == 0)
+      throw Error("{}: `{}` has no samples", path(), input.name);
+    if (!tensors_.empty() && tensor.shape[0] != tensors_.front()->shape[0])
+      throw Error("{}: `{}` has {} samples, but `{}` has {}", path(), input.name, tensor.shape[0],
+                  inputs_.front().name, tensors_.front()->shape[0]);
+  }
+
+  void checkRange(size_t index) const {
+    const InputSpec& input = inputs_[index];
+    std::vector<std::byte> converted(input.sampleBytes());
+    std::vector<int64_t> values(converted.size() / elementBytes(input.type));
+    int64_t largest = 0;
+    int64_t largestSample = 0;
+    for (int64_t sample = 0; sample < size(); ++sample) {
+      convert(index, sample, input.type, converted);
+      if (input.limit == 0)
+        continue;
+      convert(index, sample, ElementType::I64, std::as_writable_bytes(std::span(values)));
+      for (const int64_t value : values) {
+        if (value < 0)
+          throw Error("{}: `{}` holds {}, but the model takes 0 to {}", sampleName(sample),
+                      input.name, value, input.limit - 1);
+        if (value > largest) {
+          largest = value;
+          largestSample = sample;
+        }
+      }
+    }
+    if (input.limit > 0 && largest >= input.limit)
+      throw Error("{}: `{}` holds {}, but the model takes 0 to {}; compile it with a higher limit, "
+                  "which for a classifier is `-D classes={}`",
+                  sampleName(largestSample), input.name, largest, input.limit - 1,
+                  static_cast<uint64_t>(largest) + 1);
+  }
+
+  SafetensorsFile file_;
+  std::vector<InputSpec> inputs_;
+  /// One for each input; null where it is absent.
+  std::vector<const TensorView*> tensors_;
+};
+
+bool recognisesTensorFile(const DataRequest& request) {
+  return toLower(request.path.extension()) == ".safetensors" &&
+         !std::filesystem::is_directory(request.path);
+}
+
+bool indexTensorFile(const DataRequest& request, IndexWriter& index) {
+  if (request.spec.purpose == Purpose::Validate)
+    return false;
+  TensorDataset(request.path, request.spec).checkIntegers();
+  index.write(request.path.native());
+  return true;
+}
+
+std::unique_ptr<Dataset> openTensorFile(IndexReader& index, const DataSpec& spec) {
+  return std::make_unique<TensorDataset>(index.read(), spec);
+}
+
+} // namespace
+
+const Reader kTensorFileReader = {"tensors", recognisesTensorFile, indexTensorFile, openTensorFile};
+
+} // namespace tb::runtime
