@@ -76,8 +76,8 @@ constexpr int64_t kLanes = 4;
 /// Rows that share each load of a weight, and whose sums hide each other's latency.
 constexpr int64_t kRowsAtOnce = 4;
 
-[[gnu::target_clones("avx2", "default")]]
-void convolveAcross(const Image& source, const Convolution& plan, Image& result) {
+[[gnu::always_inline]] inline void convolveAcross(const Image& source, const Convolution& plan,
+                                                  Image& result) {
   const int64_t channels = source.channels();
   const auto [width, height] = result.size();
   const int64_t sourceBytes = source.rowBytes();
@@ -115,8 +115,8 @@ void convolveAcross(const Image& source, const Convolution& plan, Image& result)
   }
 }
 
-[[gnu::target_clones("avx2", "default")]]
-void convolveDown(const Image& source, const Convolution& plan, Image& result) {
+[[gnu::always_inline]] inline void convolveDown(const Image& source, const Convolution& plan,
+                                                Image& result) {
   const int64_t rowBytes = result.rowBytes();
   std::vector<int32_t> sums(rowBytes);
   for (int64_t y = 0; y < result.size().height; ++y) {
@@ -131,6 +131,21 @@ void convolveDown(const Image& source, const Convolution& plan, Image& result) {
   }
 }
 
+[[gnu::always_inline]] inline Image convolve(const Image& source, const Convolution& across,
+                                             const Convolution& down) {
+  Image narrow({std::ssize(across.starts), source.size().height}, source.channels());
+  convolveAcross(source, across, narrow);
+  Image result({narrow.size().width, std::ssize(down.starts)}, source.channels());
+  convolveDown(narrow, down, result);
+  return result;
+}
+
+/// The same code again, for processors that can multiply vectors of 32-bit integers.
+[[gnu::target("avx2")]] Image convolveWithAvx2(const Image& source, const Convolution& across,
+                                               const Convolution& down) {
+  return convolve(source, across, down);
+}
+
 Image renderResampled(const LazyImage& source, Size size, Filter filter, Rect region) {
   checkImageSize(region.size());
   const Convolution across =
@@ -140,11 +155,8 @@ Image renderResampled(const LazyImage& source, Size size, Filter filter, Rect re
   const Image needed =
       source.render({across.sourceBegin, down.sourceBegin, across.sourceCount, down.sourceCount});
 
-  Image narrow({region.width, down.sourceCount}, needed.channels());
-  convolveAcross(needed, across, narrow);
-  Image result(region.size(), needed.channels());
-  convolveDown(narrow, down, result);
-  return result;
+  return __builtin_cpu_supports("avx2") ? convolveWithAvx2(needed, across, down)
+                                        : convolve(needed, across, down);
 }
 
 } // namespace
