@@ -16,3 +16,5 @@ if(TB_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)
 endif()
+
+include(cmake/precompiled.cmake)
