@@ -55,3 +55,14 @@ inline mlir::Type boolTensorLike(mlir::Type type) {
 
 #define GET_OP_CLASSES
 #include "compiler/dialect/ops.h.inc"
+
+namespace tb {
+
+/// The value that `value` is a view of, through any reshapes.
+inline mlir::Value viewedValue(mlir::Value value) {
+  while (auto reshape = value.getDefiningOp<ReshapeOp>())
+    value = reshape.getInput();
+  return value;
+}
+
+} // namespace tb

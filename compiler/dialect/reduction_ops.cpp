@@ -56,17 +56,6 @@ LogicalResult verifyConv(Op op, Value input, Value filter, Value output) {
       convShape(shapeOf(input), filterShape, op.getStrides(), op.getDilations(), op.getPadding()));
 }
 
-/// A packed filter starts with its groups, and the output may have any rows and columns.
-template <typename Op>
-LogicalResult verifyPackedForm(Op op, Value input, Value filter, Value output, int64_t filterRank) {
-  if (failed(verifyConvForm(op, input, filter, output, filterRank, 2)) ||
-      failed(verifyGroups(op, input, output, shapeOf(filter).front())))
-    return failure();
-  Dims outputShape(shapeOf(output));
-  outputShape.front() = shapeOf(input).front();
-  return verify::shape(op, "an output", output, outputShape);
-}
-
 } // namespace
 
 void ReduceOp::build(OpBuilder& builder, OperationState& state, Combiner combiner, Value input,
@@ -127,22 +116,18 @@ LogicalResult ConvFilterGradOp::verify() {
 }
 
 LogicalResult PackedConvOp::verify() {
-  if (failed(verifyPackedForm(*this, getInput(), getFilter(), getResult(), 6)))
+  if (failed(verifyConvForm(*this, getInput(), getFilter(), getResult(), 6, 2)) ||
+      failed(verifyGroups(*this, getInput(), getResult(), shapeOf(getFilter()).front())))
+    return failure();
+  Dims result(shapeOf(getResult()));
+  result.front() = shapeOf(getInput()).front();
+  if (failed(verify::shape(*this, "an output", getResult(), result)))
     return failure();
   Dims shape(shapeOf(getFilter()));
   const int64_t groups = shape.front();
   shape[1] = llvm::divideCeilSigned(shapeOf(getResult()).back() / groups, shape.back());
   shape[4] = shapeOf(getInput()).back() / groups;
   return verify::shape(*this, "a filter", getFilter(), shape);
-}
-
-LogicalResult PackedFilterGradOp::verify() {
-  if (failed(verifyPackedForm(*this, getInput(), getResult(), getOutput(), 5)))
-    return failure();
-  Dims shape(shapeOf(getResult()));
-  shape[3] = shapeOf(getInput()).back() / shape.front();
-  shape[4] = shapeOf(getOutput()).back() / shape.front();
-  return verify::shape(*this, "a filter", getResult(), shape);
 }
 
 } // namespace tb

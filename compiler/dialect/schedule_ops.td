@@ -50,10 +50,3 @@ def Tb_PackedConvOp : Tb_HeroOp<"packed_conv"> {
   let arguments = (ins Tb_FloatTensor:$input, Tb_FloatTensor:$filter, DenseI64ArrayAttr:$strides,
                        DenseI64ArrayAttr:$dilations, DenseI64ArrayAttr:$padding);
 }
-
-def Tb_PackedFilterGradOp : Tb_HeroOp<"packed_filter_grad"> {
-  let summary = "`conv_filter_grad` with its result as [groups, KH, KW, I, O]";
-  let description = [{ `padding` is (top, left). }];
-  let arguments = (ins Tb_FloatTensor:$input, Tb_FloatTensor:$output, DenseI64ArrayAttr:$strides,
-                       DenseI64ArrayAttr:$dilations, DenseI64ArrayAttr:$padding);
-}
