@@ -1,4 +1,6 @@
-# Decoding and augmenting samples is the only hot code that is not generated.
-add_compile_options(-O3)
-
 tb_add_subdirectories()
+
+# The hot code that is not generated: loading samples, handing out tasks and summing gradients.
+foreach(library tb_comm tb_cpu_runtime tb_data tb_support)
+  target_compile_options(${library} PRIVATE -O3)
+endforeach()

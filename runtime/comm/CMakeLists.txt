@@ -1,0 +1,4 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX GLOBAL)
+
+tb_library(tb_comm LINK tb_device MPI::MPI_CXX)

@@ -1,0 +1,81 @@
+#include "runtime/comm/communicator.h"
+
+#include "runtime/comm/mpi_collectives.h"
+#include "runtime/comm/mpi_communicator.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <string_view>
+
+namespace tb::runtime {
+namespace {
+
+class SingleRank final : public Communicator {
+public:
+  explicit SingleRank(FailureReporter report) : report_(std::move(report)) {}
+
+  int rank() const override { return 0; }
+  int ranks() const override { return 1; }
+  std::vector<int> hostRanks() const override { return {0}; }
+  void broadcast(std::span<std::byte> /*bytes*/) override {}
+  void allGather(std::span<const std::byte> mine, std::span<std::byte> all) override {
+    std::ranges::copy(mine, all.begin());
+  }
+  Collectives* collectives() override { return nullptr; }
+  uint64_t bytesSent() const override { return 0; }
+  void finish() override {}
+
+  [[noreturn]] void fail(const std::string& cause) override {
+    report_(cause);
+    std::exit(EXIT_FAILURE);
+  }
+
+private:
+  FailureReporter report_;
+};
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+/// Probing for network hardware is most of Open MPI's start-up time, and a job on one host has no
+/// use for it. A user's own choice stands.
+void preferSharedMemoryOnOneHost() {
+  const std::string_view ranks = environment("OMPI_COMM_WORLD_SIZE");
+  if (ranks.empty() || ranks != environment("OMPI_COMM_WORLD_LOCAL_SIZE"))
+    return;
+  if (environment("OMPI_MCA_pml").empty() && environment("OMPI_MCA_btl").empty()) {
+    setenv("OMPI_MCA_pml", "ob1", /*replace=*/1);
+    setenv("OMPI_MCA_btl", "self,vader", /*replace=*/1);
+  }
+}
+
+} // namespace
+
+bool startedByLauncher() {
+  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"},
+                             [](const char* name) { return !environment(name).empty(); });
+}
+
+std::unique_ptr<Communicator> connect(FailureReporter report) {
+  if (!startedByLauncher() || environment("OMPI_COMM_WORLD_SIZE") == "1")
+    return std::make_unique<SingleRank>(std::move(report));
+  preferSharedMemoryOnOneHost();
+  return connectWithMpi(std::move(report));
+}
+
+uint64_t collectiveMemoryBytes(const schema::Target& target, int ranks) {
+  if (ranks == 1)
+    return 0;
+  uint64_t summed = 0;
+  for (const schema::Entry* entry : *target.entries())
+    for (const schema::Step* step : *entry->steps())
+      if (const auto* start = step->action_as_AllReduceStart())
+        for (const schema::Span* span : *start->spans())
+          summed += span->bytes();
+  return MpiCollectives::kStagingCopies * summed;
+}
+
+} // namespace tb::runtime

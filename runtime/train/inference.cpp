@@ -1,0 +1,150 @@
+#include "runtime/train/inference.h"
+
+#include "runtime/device/element_type.h"
+#include "runtime/report/progress.h"
+#include "runtime/support/error.h"
+#include "runtime/support/files.h"
+#include "runtime/train/throughput.h"
+
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+#include <cstring>
+#include <functional>
+
+namespace tb::runtime {
+namespace {
+
+/// Runs `entry` on each batch of `split`, and then `collect` with the real samples of all ranks.
+Pass runPass(const Session& session, const Split& split, std::string_view entry,
+             const std::function<void(int64_t samples)>& collect) {
+  Pass pass{.steps = session.stepsPerEpoch(split)};
+  Loader loader(*split.dataset, split.spec, session.loaderOptions(pass.steps));
+  Progress progress(session.log);
+  Throughput throughput;
+  for (int64_t step = 0; step < pass.steps; ++step) {
+    const Stopwatch stopwatch;
+    const int64_t samples = session.samplesInStep(split, step);
+    session.feed(*loader.next());
+    session.device.run(entry);
+    collect(samples);
+    throughput.addStep(samples, stopwatch.seconds());
+    pass.samples += samples;
+    progress.show({.position = fmt::format("{} {}/{}", entry, pass.samples, split.dataset->size()),
+                   .fraction = static_cast<double>(step + 1) / static_cast<double>(pass.steps),
+                   .samplesPerSecond = throughput.samplesPerSecond()},
+                  progress.lineIsDue());
+  }
+  pass.samplesPerSecond = throughput.samplesPerSecond();
+  return pass;
+}
+
+/// Appends a tensor as nested JSON arrays, and moves `next` past its elements. The JSON library
+/// would print an f32 with the digits of an f64.
+template <typename T>
+void appendTensor(std::string& text, std::span<const int64_t> shape, const std::byte*& next) {
+  if (shape.empty()) {
+    T value{};
+    std::memcpy(&value, next, sizeof value);
+    next += sizeof value;
+    if constexpr (std::is_same_v<T, uint8_t>)
+      text += fmt::to_string(value != 0);
+    else
+      text += std::isfinite(value) ? fmt::to_string(value) : "null";
+    return;
+  }
+  text += '[';
+  for (int64_t i = 0; i < shape.front(); ++i) {
+    if (i > 0)
+      text += ',';
+    appendTensor<T>(text, shape.subspan(1), next);
+  }
+  text += ']';
+}
+
+/// Appends the next sample's part of `output` as a member of a JSON object.
+void appendOutput(std::string& text, const NamedOutput& output, const std::byte*& next) {
+  text += fmt::format(",{}:", toText(output.name));
+  withElementType(output.variable.dtype, [&]<typename T>() {
+    appendTensor<T>(text, std::span(output.variable.shape).subspan(1), next);
+  });
+}
+
+} // namespace
+
+Json Pass::toJson() const {
+  Json json = {{"samples", samples}};
+  for (const auto& [name, value] : metrics)
+    json[name] = value;
+  return json;
+}
+
+std::string Pass::toText() const {
+  std::string text;
+  for (const auto& [name, value] : metrics)
+    text += fmt::format("{} {:#.4g}  ", name, value);
+  return text + fmt::format("on {} samples", samples);
+}
+
+Pass evaluate(const Session& session, const Split& split) {
+  struct Ratio {
+    double sum = 0;
+    double weight = 0;
+  };
+  const std::vector<NamedOutput> sums = session.outputs("eval.", ".sum");
+  std::vector<Variable> weights;
+  for (const NamedOutput& sum : sums)
+    weights.push_back(session.artifact.variable(fmt::format("eval.{}.weight", sum.name)));
+
+  std::vector<Ratio> mine(sums.size());
+  Pass pass = runPass(session, split, "eval", [&](int64_t /*samples*/) {
+    for (size_t i = 0; i < sums.size(); ++i) {
+      mine[i].sum += readScalar<double>(session.device, sums[i].variable);
+      mine[i].weight += readScalar<double>(session.device, weights[i]);
+    }
+  });
+
+  const std::vector<Ratio> all = gatherAll(session.communicator, mine);
+  for (size_t i = 0; i < sums.size(); ++i) {
+    Ratio total;
+    for (size_t at = i; at < all.size(); at += sums.size()) {
+      total.sum += all[at].sum;
+      total.weight += all[at].weight;
+    }
+    pass.metrics.emplace_back(sums[i].name, total.sum / total.weight);
+  }
+  return pass;
+}
+
+Pass predict(const Session& session, const Split& split, const RunDirectory* directory) {
+  const std::vector<NamedOutput> outputs = session.outputs("predict.");
+  for (const NamedOutput& output : outputs)
+    if (output.variable.shape.empty() || output.variable.shape.front() != split.spec.batch)
+      throw Error("the prediction `{}` is {}, but its axis 0 must be the batch", output.name,
+                  output.variable.type());
+  std::optional<AtomicFile> file;
+  if (directory != nullptr)
+    file.emplace(directory->predictionsPath());
+
+  // The ranks' batches, side by side, are the next samples in order, and then the padding.
+  int64_t written = 0;
+  Pass pass = runPass(session, split, "predict", [&](int64_t samples) {
+    std::vector<std::vector<std::byte>> values;
+    std::vector<const std::byte*> next;
+    for (const NamedOutput& output : outputs) {
+      values.push_back(gatherAll(session.communicator, readBytes(session.device, output.variable)));
+      next.push_back(values.back().data());
+    }
+    for (int64_t sample = 0; file && sample < samples; ++sample) {
+      std::string line = R"({"sample":)" + toText(split.dataset->sampleName(written++));
+      for (size_t i = 0; i < outputs.size(); ++i)
+        appendOutput(line, outputs[i], next[i]);
+      file->write(line + "}\n");
+    }
+  });
+  if (file)
+    file->commit();
+  return pass;
+}
+
+} // namespace tb::runtime

@@ -1,0 +1,70 @@
+#include "runtime/train/memory_check.h"
+
+#include "runtime/report/format.h"
+#include "runtime/support/error.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace tb::runtime {
+namespace {
+
+/// Code, stacks, MPI and small allocations.
+constexpr uint64_t kProcessBytes = uint64_t{32} << 20;
+
+/// Temporaries include rearranged weights and partial gradients, which no batch size shrinks. The
+/// artifact does not tell them from activations, so allow for this many copies of the weights.
+constexpr uint64_t kWeightCopies = 2;
+
+/// Free memory drifts, and tiles round a batch up.
+constexpr double kSafeFraction = 0.9;
+
+/// The largest power of two that surely fits, or 0.
+int64_t fittingBatch(const MemoryNeed& need, uint64_t available, int64_t batch) {
+  const auto perSample = static_cast<double>(need.scaling) / static_cast<double>(batch);
+  const double room = static_cast<double>(available) - static_cast<double>(need.fixed);
+  if (perSample == 0)
+    return 0;
+  const double sure = (kSafeFraction * room - static_cast<double>(need.doubtful)) / perSample;
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max(sure, 0.0))));
+}
+
+} // namespace
+
+MemoryNeed deviceMemoryNeed(const Artifact& artifact, const schema::Target& target, int threads) {
+  uint64_t weights = 0;
+  uint64_t batchVariables = 0;
+  for (const Variable& variable : artifact.variables()) {
+    if (variable.isWeight())
+      weights += variable.bytes();
+    if (variable.role == schema::Role::Input || variable.role == schema::Role::Output)
+      batchVariables += variable.bytes();
+  }
+  const uint64_t working = target.temporaries()->bytes() + target.workspace()->bytes();
+  const uint64_t scaling = std::min(working + batchVariables, target.arena_bytes());
+  return {.fixed =
+              target.arena_bytes() - scaling + threads * target.scratch_bytes() + kProcessBytes,
+          .scaling = scaling,
+          .doubtful = std::min(working, kWeightCopies * weights)};
+}
+
+void checkMemory(std::span<const MemoryNeed> hostRanks, uint64_t available, int64_t batch) {
+  MemoryNeed host;
+  for (const MemoryNeed& rank : hostRanks)
+    host += rank;
+  if (host.total() <= available)
+    return;
+
+  const auto ranks = static_cast<int64_t>(hostRanks.size());
+  const int64_t fitting = fittingBatch(host, available, batch);
+  std::string cure = fitting > 0 ? fmt::format("compile with -D batch={}, which fits", fitting)
+                                 : "no batch size is sure to fit, so use a host with more memory";
+  if (ranks > 1)
+    cure += ", or run fewer ranks on a host";
+  throw Error("not enough memory: with a batch of {}, {} on this host would need {} ({} of it for "
+              "samples and activations), and {} is free; {}",
+              batch, formatCount(ranks, "rank"), formatBytes(host.total()),
+              formatBytes(host.scaling), formatBytes(available), cure);
+}
+
+} // namespace tb::runtime

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runtime/artifact/artifact.h"
+#include "runtime/comm/communicator.h"
+#include "runtime/report/log.h"
+#include "runtime/train/options.h"
+#include "runtime/train/settings.h"
+
+#include <span>
+
+namespace tb::runtime {
+
+/// Carries out one rank's part of a run, from the checks at its start to the summary. The run
+/// directory is not created until every check has passed.
+void run(const Artifact& artifact, const RunOptions& options, std::span<const Setting> settings,
+         Communicator& communicator, Log& log);
+
+} // namespace tb::runtime

@@ -1,0 +1,65 @@
+#include "runtime/train/session.h"
+
+#include <algorithm>
+
+namespace tb::runtime {
+
+std::optional<Split> openSplit(const Artifact& artifact, Communicator& communicator,
+                               const std::filesystem::path& path, Purpose purpose,
+                               const std::filesystem::path& trainingPath) {
+  DataSpec spec = dataSpec(artifact.program(), purpose);
+  std::vector<std::byte> index;
+  if (communicator.isRoot())
+    index = indexDataset(path, spec, trainingPath);
+  broadcastVector(communicator, index);
+  if (index.empty())
+    return std::nullopt;
+  std::unique_ptr<Dataset> dataset = openDataset(index, spec);
+  return Split{std::move(spec), std::move(dataset)};
+}
+
+int64_t Session::stepsPerEpoch(const Split& split) const {
+  return runtime::stepsPerEpoch(split.dataset->size(), split.spec.batch, communicator.ranks());
+}
+
+int64_t Session::samplesInStep(const Split& split, int64_t step) const {
+  const int64_t earlier = step % stepsPerEpoch(split) * globalBatch();
+  return std::min(globalBatch(), split.dataset->size() - earlier);
+}
+
+LoaderOptions Session::loaderOptions(int64_t steps) const {
+  return {.seed = static_cast<uint64_t>(options.seed),
+          .rank = communicator.rank(),
+          .ranks = communicator.ranks(),
+          .threads = loaderThreads,
+          .endStep = steps};
+}
+
+void Session::setContext(std::string_view name, int64_t value) const {
+  if (const Variable* variable = artifact.findVariable(name))
+    writeScalar(device, *variable, value);
+}
+
+void Session::feed(const Batch& batch) const {
+  auto input = batch.inputs.begin();
+  for (const Variable& variable : artifact.variables())
+    if (variable.role == schema::Role::Input)
+      device.write(variable, *input++);
+  if (const Variable* mask = artifact.findVariable("run.mask"))
+    device.write(*mask, std::as_bytes(std::span(batch.mask)));
+}
+
+std::vector<NamedOutput> Session::outputs(std::string_view prefix, std::string_view suffix) const {
+  std::vector<NamedOutput> matches;
+  for (const Variable& variable : artifact.variables(schema::Role::Output)) {
+    std::string_view name = variable.name;
+    if (!name.starts_with(prefix))
+      continue;
+    name.remove_prefix(prefix.size());
+    if (name.ends_with(suffix))
+      matches.push_back({std::string(name.substr(0, name.size() - suffix.size())), variable});
+  }
+  return matches;
+}
+
+} // namespace tb::runtime

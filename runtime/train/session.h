@@ -1,0 +1,64 @@
+#pragma once
+
+#include "runtime/artifact/artifact.h"
+#include "runtime/comm/communicator.h"
+#include "runtime/data/loader.h"
+#include "runtime/device/device.h"
+#include "runtime/report/log.h"
+#include "runtime/train/options.h"
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace tb::runtime {
+
+/// A data set, and what the program asks of it.
+struct Split {
+  DataSpec spec;
+  std::unique_ptr<Dataset> dataset;
+};
+
+/// Rank 0 finds the samples at `path`, and every rank opens them. Gives nothing if the purpose is
+/// to validate and the data has no split for that. Classes are numbered as at `trainingPath`, if
+/// that is given.
+std::optional<Split> openSplit(const Artifact& artifact, Communicator& communicator,
+                               const std::filesystem::path& path, Purpose purpose,
+                               const std::filesystem::path& trainingPath);
+
+/// A variable whose name has the form PREFIX NAME SUFFIX, and that NAME.
+struct NamedOutput {
+  std::string name;
+  Variable variable;
+};
+
+/// What the loops of one rank work with.
+struct Session {
+  const Artifact& artifact;
+  const RunOptions& options;
+  Device& device;
+  Communicator& communicator;
+  Log& log;
+  int loaderThreads;
+
+  /// The samples of all ranks in one step.
+  int64_t globalBatch() const { return artifact.program().batch() * communicator.ranks(); }
+  int64_t stepsPerEpoch(const Split& split) const;
+
+  /// The real samples of all ranks in a step, which counts from 0 across epochs.
+  int64_t samplesInStep(const Split& split, int64_t step) const;
+
+  /// The options with which this rank loads its first `steps` batches.
+  LoaderOptions loaderOptions(int64_t steps) const;
+
+  /// Writes a fact about the run, if the program uses it.
+  void setContext(std::string_view name, int64_t value) const;
+
+  /// Writes the inputs and their mask.
+  void feed(const Batch& batch) const;
+
+  std::vector<NamedOutput> outputs(std::string_view prefix, std::string_view suffix = {}) const;
+};
+
+} // namespace tb::runtime

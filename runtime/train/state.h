@@ -1,0 +1,16 @@
+#pragma once
+
+#include "runtime/train/session.h"
+
+namespace tb::runtime {
+
+/// Writes this rank's parameters and model state as safetensors.
+void saveWeights(const Session& session, const std::filesystem::path& path);
+
+/// Writes all of this rank's variables as safetensors.
+void saveAllVariables(const Session& session, const std::filesystem::path& path);
+
+/// Throws, naming the weight and the rank, unless all ranks hold the same bits.
+void checkReplicas(const Session& session, int64_t step);
+
+} // namespace tb::runtime

@@ -1,0 +1,203 @@
+#include "tools/tbrun/command_line.h"
+
+#include "runtime/support/error.h"
+#include "runtime/support/suggest.h"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+namespace tb::runtime {
+namespace {
+
+constexpr int kHelpColumn = 30;
+constexpr int64_t kMaxThreads = 4096;
+
+/// CLI11's own checks print their bounds in full, and read "010" as octal.
+CLI::Validator wholeNumber(int64_t least, int64_t most = std::numeric_limits<int64_t>::max()) {
+  auto check = [=](std::string& text) -> std::string {
+    int64_t value = 0;
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    if (error != std::errc() || stop != end || value < least)
+      return fmt::format("expected a whole number, {} or more, not `{}`", least, text);
+    if (value > most)
+      return fmt::format("expected at most {}, not {}", most, value);
+    text = std::to_string(value);
+    return {};
+  };
+  return {check, ""};
+}
+
+/// An unset shell variable must not pass for an option that was left out.
+CLI::Validator notEmpty() {
+  return {[](const std::string& text) { return text.empty() ? "the value is empty" : ""; }, ""};
+}
+
+class OptionTable {
+public:
+  OptionTable(CLI::App& app, std::string group) : app_(app), group_(std::move(group)) {}
+
+  template <typename T>
+  CLI::Option* add(const std::string& name, const std::string& value, T& variable,
+                   const std::string& help) {
+    return app_.add_option(name, variable, help)->type_name(value)->group(group_);
+  }
+
+  void path(const std::string& name, const std::string& value, std::filesystem::path& variable,
+            const std::string& help) {
+    app_.add_option_function<std::string>(
+            name, [&variable](const std::string& text) { variable = text; }, help)
+        ->type_name(value)
+        ->group(group_)
+        ->check(notEmpty());
+  }
+
+  void flag(const std::string& name, bool& variable, const std::string& help) {
+    app_.add_flag(name, variable, help)->group(group_);
+  }
+
+private:
+  CLI::App& app_;
+  std::string group_;
+};
+
+void declareRunOptions(CLI::App& app, RunOptions& options, std::string& mode) {
+  OptionTable table(app, "What to run");
+  table.add("--mode", "MODE", mode, "train (the default), eval or predict")
+      ->check(CLI::IsMember({"train", "eval", "predict"}).description(""));
+  table.path("--data", "PATH", options.data, "The data set; without it, a synthetic benchmark");
+  table.path("--eval-data", "PATH", options.evalData, "Evaluation data that lies elsewhere");
+  table.path("--out", "DIR", options.out, "The run directory, for weights, metrics and the log");
+  table.path("--init", "FILE", options.init, "Starting weights, as safetensors");
+  table
+      .add("--init-exclude", "PATTERN", options.initExclude,
+           "Weights or layers not to load, such as fc")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  table.add("--steps", "N", options.steps, "Stop after update N; the schedule stays as it is")
+      ->transform(wholeNumber(0));
+  table.add("--benchmark-seconds", "N", options.benchmarkSeconds, "How long a benchmark runs (60)")
+      ->transform(wholeNumber(1));
+  table.add("--seed", "N", options.seed, "Keys the weights, data order and every draw (0)")
+      ->transform(wholeNumber(0));
+  table
+      .add("--max-skipped-steps", "N", options.maxSkippedSteps,
+           "Non-finite steps in a row to put up with (10)")
+      ->transform(wholeNumber(0));
+}
+
+void declareMachineOptions(CLI::App& app, RunOptions& options) {
+  OptionTable table(app, "Where to run it");
+  table.add("--device", "KIND", options.device, "auto (the default), cpu or cuda")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}).description(""));
+  table.add("--target", "NAME", options.target,
+            "One of the artifact's targets, such as cpu:x86-64-v3");
+  table.add("--threads", "N", options.threads, "Threads for each rank (its share of the CPUs)")
+      ->transform(wholeNumber(1, kMaxThreads));
+  table
+      .add("--loader-threads", "N", options.loaderThreads, "How many of them load data (an eighth)")
+      ->transform(wholeNumber(0, kMaxThreads));
+  table.add("--max-memory", "SIZE", options.maxMemory, "Refuse to need more on a host, such as 8G")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
+}
+
+void declareReportOptions(CLI::App& app, RunOptions& options) {
+  OptionTable table(app, "What to report");
+  table.add("--log-every", "N", options.logEvery, "Log and print every Nth update")
+      ->transform(wholeNumber(1));
+  table.flag("--profile", options.profile, "Print the time of each kernel at the end");
+  table.flag("--check-replicas", options.checkReplicas,
+             "Compare the ranks' weights after each update");
+  table.path("--dump-state", "FILE", options.dumpState,
+             "Save all variables, gradients too, at the end");
+}
+
+bool isLongOption(std::string_view word) { return word.size() > 2 && word.starts_with("--"); }
+
+/// Moves the options that `line` does not own to its settings, and returns the other arguments.
+std::vector<std::string> separateSettings(std::span<const std::string> arguments,
+                                          CommandLine& line) {
+  std::vector<std::string> own;
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    if (!isLongOption(*word)) {
+      own.push_back(*word);
+      continue;
+    }
+    const size_t equals = std::min(word->find('='), word->size());
+    SettingOption option{optionName(word->substr(2, equals - 2))};
+    if (std::ranges::count(line.ownOptions, option.name) > 0) {
+      if (equals + 1 == word->size())
+        throw Error("{}: the value is empty", option.name);
+      own.push_back(option.name + word->substr(equals));
+      continue;
+    }
+    if (equals < word->size())
+      option.value = word->substr(equals + 1);
+    else if (word + 1 != arguments.end() && !isLongOption(word[1]))
+      option.value = *++word;
+    line.settings.push_back(std::move(option));
+  }
+  return own;
+}
+
+Error missingArtifact(const CommandLine& line) {
+  // An option that is not known may have taken the artifact for its value.
+  for (const SettingOption& option : line.settings)
+    if (const std::string hint = didYouMean(option.name, line.ownOptions); !hint.empty())
+      return Error("unknown option {}{}", option.name, hint);
+  return Error("no artifact to run; usage: tbrun MODEL.bin [OPTIONS], and --help lists them");
+}
+
+} // namespace
+
+CommandLine parseCommandLine(std::span<const std::string> arguments) {
+  CommandLine line;
+  std::string artifact;
+  std::string mode = "train";
+  CLI::App app("Trains, evaluates or runs a model that tbc has compiled, alone or under mpirun.",
+               "tbrun");
+  app.get_formatter()->column_width(kHelpColumn);
+  app.option_defaults()->take_last();
+  app.set_help_flag();
+  app.add_option("MODEL.bin", artifact, "The artifact")->type_name("");
+  app.add_flag("-h,--help", line.wantsHelp, "Print this, and the settings of MODEL.bin");
+  app.add_flag("--version", line.wantsVersion, "Print the version");
+  declareRunOptions(app, line.options, mode);
+  declareMachineOptions(app, line.options);
+  declareReportOptions(app, line.options);
+  line.ownHelp = app.help();
+  for (const CLI::Option* option : app.get_options())
+    for (const std::string& name : option->get_lnames())
+      line.ownOptions.push_back(optionName(name));
+
+  std::vector<std::string> own = separateSettings(arguments, line);
+  try {
+    std::ranges::reverse(own); // CLI11 takes its arguments from the back.
+    app.parse(own);
+  } catch (const CLI::ParseError& error) {
+    throw Error("{}", error.what());
+  }
+  if (artifact.empty() && !line.wantsHelp && !line.wantsVersion)
+    throw missingArtifact(line);
+  line.artifact = artifact;
+  if (mode != "train")
+    line.options.mode = mode == "eval" ? Mode::Eval : Mode::Predict;
+  return line;
+}
+
+std::string settingsHelp(std::string_view model, std::span<const Setting> settings) {
+  std::string help = fmt::format("Settings of {}, with their values:", model);
+  for (const Setting& setting : settings) {
+    const std::string usage =
+        fmt::format("  {} {}", optionName(setting.variable.name), setting.text());
+    help += setting.help.empty() ? fmt::format("\n{}", usage)
+                                 : fmt::format("\n{:<{}} {}", usage, kHelpColumn - 1, setting.help);
+  }
+  return help;
+}
+
+} // namespace tb::runtime

@@ -1,0 +1,54 @@
+#include "runtime/train/run.h"
+#include "tools/tbrun/command_line.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <new>
+
+using namespace tb::runtime;
+
+namespace {
+
+void execute(std::span<const std::string> arguments, Communicator& communicator, Log& log) {
+  const CommandLine line = parseCommandLine(arguments);
+  if (line.wantsVersion) {
+    log.info("tbrun {}", TB_VERSION);
+    return;
+  }
+  if (line.artifact.empty()) {
+    log.info("{}`tbrun MODEL.bin --help` also lists the model's settings, such as --epochs.",
+             line.ownHelp);
+    return;
+  }
+
+  const Artifact artifact = Artifact::load(line.artifact);
+  const std::vector<Setting> settings = resolveSettings(artifact, line.settings, line.ownOptions);
+  if (line.wantsHelp) {
+    log.info("{}{}", line.ownHelp,
+             settingsHelp(artifact.program().name()->string_view(), settings));
+    return;
+  }
+  for (const Setting& setting : settings)
+    if (std::ranges::count(line.ownOptions, optionName(setting.variable.name)) > 0)
+      log.warn("the model's setting `{}` keeps its default: {} is an option of tbrun itself",
+               setting.variable.name, optionName(setting.variable.name));
+  log.record(fmt::format("tbrun {}: {}", TB_VERSION, fmt::join(arguments, " ")));
+  run(artifact, line.options, settings, communicator, log);
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+  Log log;
+  const auto communicator = connect([&](const std::string& message) { log.error(message); });
+  log.setConsole(communicator->isRoot() ? detectConsole(startedByLauncher()) : Console::Quiet);
+  try {
+    execute(std::vector<std::string>(argv + 1, argv + argc), *communicator, log);
+  } catch (const std::bad_alloc&) {
+    communicator->fail("out of memory");
+  } catch (const std::exception& error) {
+    communicator->fail(error.what());
+  }
+  communicator->finish();
+}
