@@ -23,7 +23,7 @@ class Checkout:
         shutil.copy(ROOT / "environment.yml", folder)
         (folder / "bin").mkdir()
         (folder / "log").touch()
-        for program in "apt-get", "cmake", "micromamba":
+        for program in "apt-get", "clang++", "clang++-22", "cmake", "micromamba":
             self.stand_in(program, f'echo {program} "$@" >> "{folder}/log"')
         self.stand_in("sudo", 'exec "$@"')
         self.stand_in("dpkg-query", 'case " $ABSENT " in *" $4 "*) exit 1; esac; echo installed')

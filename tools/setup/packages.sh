@@ -78,7 +78,7 @@ install_with_apt() {
   say "Installing with apt: ${missing[*]}"
   # One unreachable source fails the update, though it may hold none of these packages.
   "${apt[@]}" update >&2 || say "Not every package list could be updated; trying anyway"
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 ||
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
     die "apt could not install the packages; LLVM 22 needs the bookworm-security source"
 }
 
@@ -105,7 +105,7 @@ install_packages() {
       llvm_suffix=-22
       base_python=/usr/bin/python3
       mpirun_program=mpirun
-      toolchain=(-DTB_WERROR=ON)
+      cmake_options=(-DTB_WERROR=ON)
       ;;
     conda)
       install_with_conda "$@"
@@ -114,10 +114,8 @@ install_packages() {
       base_python=$conda_prefix/bin/python
       mpirun_program=.env/bin/mpirun
       # Its libraries move on, and a new warning in one should not stop a user's build.
-      toolchain=(-DTB_WERROR=OFF "-DCMAKE_PREFIX_PATH=$conda_prefix")
+      cmake_options=(-DTB_WERROR=OFF "-DCMAKE_PREFIX_PATH=$conda_prefix")
       ;;
     *) die "TB_PACKAGES must be apt or conda, not '$package_source'" ;;
   esac
-  toolchain+=("-DCMAKE_C_COMPILER=clang$llvm_suffix" "-DCMAKE_CXX_COMPILER=clang++$llvm_suffix"
-    -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld)
 }
