@@ -36,6 +36,25 @@ fs::path definingSplit(const fs::path& split, const DataRequest& request) {
   return sibling && *sibling != rootOf(split) ? *sibling : split;
 }
 
+/// Whether a line is blank or a comment, or is what a spreadsheet or Markdown puts around a list.
+bool isFiller(std::string_view line) {
+  return line.find_first_not_of(" \t,;|\"-=") == std::string_view::npos || line.starts_with('#') ||
+         line.starts_with("```") || line.starts_with("sep=");
+}
+
+/// The name that starts a line, which ends at a separator unless it is quoted.
+std::string firstWord(const std::string& line) {
+  if (const size_t close = line.find('"', 1); line.starts_with('"') && close != std::string::npos)
+    return line.substr(1, close - 1);
+  return line.substr(0, line.find_first_of(" \t,;:|"));
+}
+
+/// Whether a name is like ImageNet's n01440764.
+bool isWordNetId(std::string_view name) {
+  return name.size() == 9 && name.starts_with('n') &&
+         name.find_first_not_of("0123456789", 1) == std::string_view::npos;
+}
+
 /// A synsets.txt: a line for each class, with the folder's name and perhaps a description after it.
 class ClassList {
 public:
@@ -44,16 +63,29 @@ public:
     for (const std::string& text : readLines(path)) {
       ++line;
       const std::string entry(trim(text));
-      if (entry.empty() || entry.starts_with('#'))
+      if (isFiller(entry))
         continue;
-      const Listed listed{size_++, line};
+      const Listed listed{size(), line};
       entries_.emplace(entry, listed);
-      firstWords_.emplace(entry.substr(0, entry.find_first_of(" \t,;:")), listed);
+      firstWords_.emplace(firstWord(entry), listed);
+      lines_.emplace_back(line, entry);
     }
   }
 
   const std::string& path() const { return path_; }
-  int32_t size() const { return size_; }
+  int32_t size() const { return static_cast<int32_t>(lines_.size()); }
+  const std::string& firstEntry() const { return lines_.front().second; }
+
+  /// A title or a header would pass for a class and shift every label after it. Among WordNet ids
+  /// it stands out.
+  void rejectHeadings() const {
+    const auto isId = [](const auto& line) { return isWordNetId(firstWord(line.second)); };
+    const auto other = std::ranges::find_if_not(lines_, isId);
+    if (other != lines_.end() && std::ranges::count_if(lines_, isId) > size() / 2)
+      throw Error("{}:{}: `{}` is not a synset like the other lines; if it is a heading, start it "
+                  "with `#`, and if it is a class, compile the model with `-D classes={}`",
+                  path_, other->first, other->second, size());
+  }
 
   std::optional<int32_t> find(const std::string& name) const {
     const auto& table = entries_.contains(name) ? entries_ : firstWords_;
@@ -68,6 +100,8 @@ public:
 
   /// The label of every class folder of `split`.
   Labels labelsOf(const fs::path& split) const {
+    if (lines_.empty())
+      throw Error("{} lists no classes", path_);
     Labels labels;
     for (const std::string& name : subfolderNames(split)) {
       const std::optional<int32_t> label = find(name);
@@ -93,7 +127,8 @@ private:
   }
 
   std::string path_;
-  int32_t size_ = 0;
+  /// The line number and the text of each class.
+  std::vector<std::pair<int, std::string>> lines_;
   std::multimap<std::string, Listed> entries_;
   std::multimap<std::string, Listed> firstWords_;
 };
@@ -133,10 +168,14 @@ Labels labelsByPosition(const fs::path& split, const std::vector<std::string>& c
 
 ClassNumbering numberByList(const fs::path& split, const fs::path& defining, const ClassList& list,
                             int64_t limit) {
-  if (list.size() <= limit)
-    return {list.labelsOf(split),
-            fmt::format("numbered by the {} in {}", counted(list.size(), "class", "classes"),
-                        list.path())};
+  if (list.size() != limit)
+    list.rejectHeadings();
+  if (list.size() <= limit) {
+    Labels labels = list.labelsOf(split);
+    return {std::move(labels),
+            fmt::format("numbered by the {} in {}, where 0 is `{}`",
+                        counted(list.size(), "class", "classes"), list.path(), list.firstEntry())};
+  }
 
   // A model with exactly as many classes as there are folders was compiled for those folders.
   const Labels listed = list.labelsOf(defining);

@@ -11,6 +11,7 @@ namespace tb::runtime {
 namespace {
 
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 std::string fromUtf16(std::string text, const std::filesystem::path& path) {
   std::string result(text.size() * 2, '\0');
@@ -38,6 +39,8 @@ std::string readText(const std::filesystem::path& path) {
     text.erase(0, kUtf8Mark.size());
   if (text.find('\0') != std::string::npos)
     throw Error("{} is not a text file; save it as UTF-8", path.string());
+  for (size_t at = 0; (at = text.find(kNoBreakSpace, at)) != std::string::npos;)
+    text.replace(at, kNoBreakSpace.size(), " ");
   return text;
 }
 

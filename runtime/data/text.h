@@ -8,7 +8,7 @@
 namespace tb::runtime {
 
 /// The lines of a text file as UTF-8, however it was saved: with a byte-order mark, as UTF-16,
-/// with any line ends, or with none after the last line.
+/// with any line ends, or with none after the last line. No-break spaces become plain ones.
 std::vector<std::string> readLines(const std::filesystem::path& path);
 
 /// Removes white space from both ends.
