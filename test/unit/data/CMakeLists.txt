@@ -1,0 +1,1 @@
+tb_unit_test(data_test LINK tb_data)

@@ -1,0 +1,189 @@
+#include "runtime/data/loader.h"
+
+#include "runtime/data/sampling.h"
+#include "test/unit/data/data_test.h"
+
+#include <atomic>
+#include <numeric>
+#include <set>
+
+namespace tb::runtime {
+namespace {
+
+using enum Purpose;
+using Numbers = std::vector<int64_t>;
+
+/// Each sample is one draw of its augmentation.
+class Draws : public Dataset {
+public:
+  explicit Draws(int64_t size) : size_(size) {}
+
+  int64_t size() const override { return size_; }
+  std::string sampleName(int64_t sample) const override { return std::to_string(sample); }
+  std::string description() const override { return "draws"; }
+
+  void read(int64_t sample, Random random,
+            std::span<const std::span<std::byte>> inputs) const override {
+    ++reads;
+    if (damaged.contains(sample))
+      throw Error("sample {} is damaged", sample);
+    const uint64_t draw = random.next();
+    std::memcpy(inputs[0].data(), &draw, sizeof(draw));
+  }
+
+  std::set<int64_t> damaged;
+  mutable std::atomic<int64_t> reads = 0;
+
+private:
+  int64_t size_;
+};
+
+/// The real samples of a run, by step, then rank, then row.
+struct Sequence {
+  Numbers samples;
+  Numbers draws;
+  int64_t steps = 0;
+
+  bool operator==(const Sequence&) const = default;
+};
+
+void append(const Batch& batch, Sequence& sequence) {
+  const Numbers draws = valuesOf<int64_t>(batch.inputs[0]);
+  for (size_t row = 0; row < draws.size(); ++row) {
+    const bool isReal = row < batch.samples.size();
+    EXPECT_EQ(batch.mask[row], isReal ? 1 : 0);
+    EXPECT_EQ(draws[row] != 0, isReal);
+    if (isReal) {
+      sequence.samples.push_back(batch.samples[row]);
+      sequence.draws.push_back(draws[row]);
+    }
+  }
+}
+
+Sequence run(const Dataset& dataset, Purpose purpose, int64_t batch, LoaderOptions options) {
+  const DataSpec spec{purpose, batch, {{"draw", ElementType::I64, {}}}};
+  std::vector<std::unique_ptr<Loader>> loaders;
+  for (options.rank = 0; options.rank < options.ranks; ++options.rank)
+    loaders.push_back(std::make_unique<Loader>(dataset, spec, options));
+  for (Sequence sequence;; ++sequence.steps) {
+    int ended = 0;
+    for (const std::unique_ptr<Loader>& loader : loaders) {
+      if (const Batch* next = loader->next())
+        append(*next, sequence);
+      else
+        ++ended;
+    }
+    if (ended > 0) {
+      EXPECT_EQ(ended, options.ranks) << "the ranks take different numbers of steps";
+      return sequence;
+    }
+  }
+}
+
+Numbers upTo(int64_t end) {
+  Numbers numbers(end);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+TEST(Shuffle, IsAPermutationAtEverySize) {
+  for (const int64_t size : {1, 2, 3, 255, 256, 257, 1024, 5000}) {
+    Numbers order;
+    for (const int64_t position : upTo(size))
+      order.push_back(Shuffle(size, 1, 0).at(position));
+    std::ranges::sort(order);
+    EXPECT_EQ(order, upTo(size));
+  }
+}
+
+TEST(Shuffle, FavoursNoOrder) {
+  constexpr int kOrders = 24;
+  constexpr int kExpected = 500;
+  std::map<Numbers, int> counts;
+  for (int epoch = 0; epoch < kOrders * kExpected; ++epoch) {
+    const Shuffle shuffle(4, 0, epoch);
+    ++counts[{shuffle.at(0), shuffle.at(1), shuffle.at(2), shuffle.at(3)}];
+  }
+  ASSERT_EQ(std::ssize(counts), kOrders);
+  double chiSquared = 0;
+  for (const auto& [order, count] : counts)
+    chiSquared += std::pow(count - kExpected, 2) / kExpected;
+  // A fair shuffle stays below this 999 times in 1000.
+  EXPECT_LT(chiSquared, 49.7);
+}
+
+TEST(Loader, AnEpochHoldsEverySampleOnceOnAnyNumberOfRanks) {
+  for (const int64_t size : {1, 3, 64, 101, 103}) {
+    for (const int ranks : {1, 2, 4}) {
+      for (const int64_t batch : {8, 32}) {
+        const int64_t steps = stepsPerEpoch(size, batch, ranks);
+        const Sequence evaluation = run(Draws(size), Evaluate, batch, {.ranks = ranks});
+        EXPECT_EQ(evaluation.samples, upTo(size));
+        EXPECT_EQ(evaluation.steps, steps);
+        Sequence training = run(Draws(size), Train, batch, {.ranks = ranks, .endStep = steps});
+        std::ranges::sort(training.samples);
+        EXPECT_EQ(training.samples, upTo(size));
+      }
+    }
+  }
+}
+
+TEST(Loader, ThreadsAndRanksDoNotChangeTheGlobalBatches) {
+  const Draws dataset(101);
+  const Sequence expected = run(dataset, Train, 24, {.threads = 0, .endStep = 40});
+  for (const int threads : {0, 1, 4, 30})
+    for (const int ranks : {1, 2, 4})
+      EXPECT_EQ(
+          run(dataset, Train, 24 / ranks, {.ranks = ranks, .threads = threads, .endStep = 40}),
+          expected);
+}
+
+TEST(Loader, SeedsAndEpochsChangeTheOrderAndTheAugmentation) {
+  std::set<Numbers> orders;
+  std::set<int64_t> draws;
+  for (const uint64_t seed : {0, 1}) {
+    for (const int64_t epoch : {0, 1}) {
+      const Sequence sequence =
+          run(Draws(20), Train, 10,
+              {.seed = seed, .ranks = 2, .firstStep = epoch, .endStep = epoch + 1});
+      orders.insert(sequence.samples);
+      draws.insert(sequence.draws.begin(), sequence.draws.end());
+    }
+  }
+  EXPECT_EQ(orders.size(), 4U);
+  EXPECT_EQ(draws.size(), 4U * 20);
+}
+
+TEST(Loader, ALateStartReadsNothingThatItSkips) {
+  const Sequence whole = run(Draws(20), Train, 4, {.endStep = 12});
+  const Draws dataset(20);
+  const Sequence rest = run(dataset, Train, 4, {.firstStep = 7, .endStep = 12});
+  EXPECT_EQ(rest.draws, Numbers(whole.draws.begin() + 7 * 4, whole.draws.end()));
+  EXPECT_EQ(dataset.reads, 5 * 4);
+}
+
+TEST(Loader, TheFirstDamagedSampleIsReportedAtItsOwnStep) {
+  Draws dataset(64);
+  dataset.damaged = {21, 22, 30, 40};
+  for (const int threads : {0, 1, 4}) {
+    Loader loader(dataset, {Evaluate, 16, {{"draw", ElementType::I64, {}}}}, {.threads = threads});
+    EXPECT_EQ(loader.next()->samples, upTo(16));
+    expectError([&] { loader.next(); }, "sample 21 is damaged");
+  }
+}
+
+TEST(SyntheticBatch, RanksDivideOneBatchWhoseValuesAreInRange) {
+  DataSpec spec{Train, 200, {{"x", ElementType::F32, {3}}, {"y", ElementType::I32, {}, 3}}};
+  const Batch whole = syntheticBatch(spec, 1, 0);
+  const std::vector<float> x = valuesOf<float>(whole.inputs[0]);
+  const std::vector<int32_t> y = valuesOf<int32_t>(whole.inputs[1]);
+  EXPECT_NEAR(std::ranges::min(x), -0.99, 0.01);
+  EXPECT_NEAR(std::ranges::max(x), 0.99, 0.01);
+  EXPECT_EQ(std::set(y.begin(), y.end()), (std::set{0, 1, 2}));
+  spec.batch = 100;
+  EXPECT_EQ(valuesOf<float>(syntheticBatch(spec, 1, 1).inputs[0]),
+            std::vector(x.begin() + 300, x.end()));
+}
+
+} // namespace
+} // namespace tb::runtime

@@ -1,0 +1,1 @@
+tb_unit_test(support_test LINK tb_support)
