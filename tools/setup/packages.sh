@@ -91,7 +91,7 @@ install_with_conda() {
       "mamba or conda on PATH; install one (https://conda-forge.org/download) and run this again"
   if [[ -d $conda_prefix/conda-meta ]]; then action=install; fi
   say "Installing from conda-forge into $conda_prefix: ${missing[*]}"
-  "$conda" $action --yes --quiet --prefix "$conda_prefix" --override-channels \
+  "$conda" $action --yes --prefix "$conda_prefix" --override-channels \
     --channel conda-forge "${missing[@]}" >&2 || die "$conda could not install the packages"
 }
 
