@@ -1,0 +1,42 @@
+#include "runtime/report/format.h"
+#include "runtime/report/profile_table.h"
+#include "runtime/train/throughput.h"
+
+#include <gmock/gmock.h>
+
+namespace tb::runtime {
+namespace {
+
+TEST(Format, WritesQuantitiesForPeople) {
+  EXPECT_EQ(formatBytes(1536), "1.50 KiB");
+  EXPECT_EQ(formatBytes(uint64_t{300} << 30), "300 GiB");
+  EXPECT_EQ(formatDuration(59.7), "1:00");
+  EXPECT_EQ(formatDuration(3725), "1:02:05");
+  EXPECT_EQ(formatRate(31.42), "31.4");
+  EXPECT_EQ(formatRate(314159), "314159");
+}
+
+TEST(Throughput, LeavesOutTheFirstStepOnceThereIsASecond) {
+  Throughput throughput;
+  EXPECT_EQ(throughput.samplesPerSecond(), 0);
+  throughput.addStep(8, 4);
+  EXPECT_EQ(throughput.samplesPerSecond(), 2);
+  throughput.addStep(8, 1);
+  throughput.addStep(4, 1);
+  EXPECT_EQ(throughput.samplesPerSecond(), 6);
+}
+
+TEST(ProfileTable, MergesTheLaunchesOfALineAndPutsTheSlowestFirst) {
+  const std::vector<ProfileRow> rows = {{"gradient", "relu", "m.tb:4", 10, 0.2, 0, 4e9},
+                                        {"gradient", "conv", "m.tb:3", 10, 0.5, 3e10, 1e9},
+                                        {"gradient", "conv", "m.tb:3", 10, 0.3, 1e10, 1e9}};
+  EXPECT_THAT(formatProfile(rows),
+              testing::ElementsAre("profile of `gradient`, the mean of 10 steps:",
+                                   "   ms/step  share  calls  GFLOP/s    GB/s  kernel  location",
+                                   "    80.000  80.0%      2     50.0     2.5  conv    m.tb:3",
+                                   "    20.000  20.0%      1        -    20.0  relu    m.tb:4",
+                                   "   100.000 100.0%      3     40.0     6.0  total"));
+}
+
+} // namespace
+} // namespace tb::runtime
