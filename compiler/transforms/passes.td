@@ -10,3 +10,12 @@ def Differentiate : Pass<"tb-differentiate", "::mlir::func::FuncOp"> {
 def Simplify : Pass<"tb-simplify", "::mlir::func::FuncOp"> {
   let summary = "Folds constants, applies algebraic identities and removes repeated or unused ops";
 }
+
+def CpuLayout : Pass<"tb-cpu-layout", "::mlir::func::FuncOp"> {
+  let summary = "Rewrites contractions as convolutions with packed filters";
+  let options = [Option<"vectorBytes", "vector-bytes", "int64_t", "32", "32 for AVX2, 64 for AVX-512">];
+}
+
+def Fuse : Pass<"tb-fuse", "::mlir::func::FuncOp"> {
+  let summary = "Groups all computation into kernels";
+}

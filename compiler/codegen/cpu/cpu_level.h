@@ -11,9 +11,11 @@ struct CpuLevel {
   std::string_view name;
   int64_t vectorBytes;
   int64_t vectorRegisters;
+  /// The L2 cache of a typical core at this level, which tiles are sized for.
+  int64_t cacheBytes;
 };
 
-inline constexpr CpuLevel kAvx2{"x86-64-v3", 32, 16};
-inline constexpr CpuLevel kAvx512{"x86-64-v4", 64, 32};
+inline constexpr CpuLevel kAvx2{"x86-64-v3", 32, 16, 512 << 10};
+inline constexpr CpuLevel kAvx512{"x86-64-v4", 64, 32, 1024 << 10};
 
 } // namespace tb::cpu

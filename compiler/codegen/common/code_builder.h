@@ -1,0 +1,112 @@
+// Builds the scalar and vector code of a kernel. It hides the arith, scf, vector and llvm dialects
+// from the emitters, which then read as loops, and compile quickly.
+
+#pragma once
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
+
+namespace tb {
+
+/// A value is either uniform (a scalar that stands for all lanes) or a vector of `lanes()`
+/// elements. Operations take either, and give a vector if any operand is one. Indices are i64 when
+/// uniform and i32 in vectors.
+class CodeBuilder {
+public:
+  using Value = mlir::Value;
+  using Type = mlir::Type;
+  using Action = llvm::function_ref<void()>;
+  using Producer = llvm::function_ref<Value()>;
+
+  CodeBuilder(mlir::Location loc, int64_t lanes)
+      : builder_(loc.getContext()), loc_(loc), lanes_(lanes) {}
+
+  mlir::OpBuilder& builder() { return builder_; }
+  mlir::Location loc() const { return loc_; }
+  int64_t lanes() const { return lanes_; }
+
+  template <typename Op, typename... Args>
+  Op create(Args&&... args) {
+    return Op::create(builder_, loc_, std::forward<Args>(args)...);
+  }
+
+  // Lanes.
+
+  static bool isVector(Value value) { return mlir::isa<mlir::VectorType>(value.getType()); }
+  Type vectorOf(Type element) const { return mlir::VectorType::get(lanes_, element); }
+  /// `element`, as a vector if `value` is one.
+  Type typeLike(Value value, Type element) const {
+    return isVector(value) ? vectorOf(element) : element;
+  }
+  Value spread(Value value);
+  /// Spreads both values if either is a vector.
+  void match(Value& lhs, Value& rhs);
+  /// The i32 vector 0, step, 2 * step, ...
+  Value ramp(int64_t step);
+  /// Lane i of the result is lane `picks[i]` of `lhs` followed by `rhs`.
+  Value shuffle(Value lhs, Value rhs, llvm::ArrayRef<int64_t> picks);
+  Value firstLane(Value vector);
+
+  // Constants.
+
+  Value constant(mlir::TypedAttr value);
+  Value zero(Type element) { return constant(builder_.getZeroAttr(element)); }
+  Value index(int64_t value) { return constant(builder_.getI64IntegerAttr(value)); }
+  /// An integer of the same type as `like`.
+  Value integerLike(Value like, int64_t value);
+
+  // Integer arithmetic. Division, remainder and order are unsigned.
+
+  Value add(Value lhs, Value rhs);
+  Value add(Value lhs, int64_t rhs) { return add(lhs, integerLike(lhs, rhs)); }
+  Value sub(Value lhs, Value rhs);
+  Value mul(Value lhs, Value rhs);
+  Value mul(Value lhs, int64_t rhs) { return mul(lhs, integerLike(lhs, rhs)); }
+  Value div(Value lhs, int64_t rhs);
+  Value rem(Value lhs, int64_t rhs);
+  Value min(Value lhs, int64_t rhs);
+  Value below(Value lhs, Value rhs);
+  Value below(Value lhs, int64_t rhs) { return below(lhs, integerLike(lhs, rhs)); }
+  /// Sign-extends or truncates.
+  Value resize(Value value, Type element);
+
+  /// lhs * rhs + addend on vectors of floats, rounded once.
+  Value multiplyAdd(Value lhs, Value rhs, Value addend);
+
+  // Conditions. A null condition is true.
+
+  Value both(Value lhs, Value rhs);
+  Value select(Value condition, Value onTrue, Value onFalse);
+
+  // Control flow, on uniform values.
+
+  void loop(Value begin, Value end, int64_t step, llvm::function_ref<void(Value)> body);
+  /// `count` must be positive: the test comes at the end, which leaves one branch in the loop.
+  void loop(Value count, llvm::function_ref<void(Value)> body);
+  /// Repeats `body` until it returns false.
+  void repeat(Producer body);
+  void when(Value condition, Action onTrue, Action onFalse = nullptr);
+  Value choose(Value condition, Type type, Producer onTrue, Producer onFalse);
+
+  // Memory. Offsets count elements. A mask may be null; lanes that are off touch no memory, and
+  // load as zero. A boolean takes a byte.
+
+  Type pointerType();
+  Value advance(Value pointer, Type element, Value offset);
+  Value loadScalar(Value address, Type element);
+  Value loadVector(Value address, Type element, Value mask = {});
+  Value gather(Value pointer, Type element, Value offsets, Value mask);
+  void store(Value address, Value value, Value mask = {});
+  /// The address of a local variable that starts as `initial`. It ends up in a register.
+  Value local(Value initial);
+
+private:
+  Type storageType(Type element);
+  Value fromStorage(Value value, Type element);
+
+  mlir::OpBuilder builder_;
+  mlir::Location loc_;
+  int64_t lanes_;
+};
+
+} // namespace tb

@@ -1,0 +1,136 @@
+// Emits `packed_conv`. A task takes a tile of pixels and a block of output channels:
+//
+//   for block of input channels:
+//     fill the patch                    the ops before the hero, such as batch norm and ReLU
+//     for panel of the filter:  sums += patch x panel
+//   write the results from the sums     the ops after it, such as the next batch norm's statistics
+//
+// The patch, a panel and the sums stay in the L2 cache, so the fused ops cost no memory traffic.
+
+#include "compiler/codegen/cpu/conv_tiles.h"
+#include "compiler/codegen/cpu/emitters.h"
+#include "compiler/codegen/cpu/micro_kernels.h"
+#include "compiler/codegen/cpu/result_writer.h"
+
+using namespace mlir;
+
+namespace tb::cpu {
+namespace {
+int64_t knob(const char* name, int64_t value) {
+  const char* s = getenv(name);
+  return s ? atoll(s) : value;
+}
+
+/// The most terms that the register tile sums in one go: taps times input channels.
+const int64_t kMaxDepth = knob("C_DEPTH", 576);
+const int64_t kMaxInputChannels = knob("C_IN", 256);
+const int64_t kMaxOutputChannels = knob("C_OUT", 256);
+/// Larger tiles gain nothing, and a tile is one part of a fused reduction.
+const int64_t kMaxPixels = knob("C_PIX", 256);
+
+class ConvEmitter {
+public:
+  ConvEmitter(KernelBuilder& kernel, PackedConvOp op)
+      : kernel_(kernel), code_(kernel.code()), op_(op), element_(elementType(op)),
+        conv_(ConvGeometry::of(op)),
+        tile_(tileOfWidth(kernel.level(), elementBytes(element_), shapeOf(op.getFilter()).back())),
+        inputs_(Blocks::atMost(conv_.inputChannels,
+                               std::min(kMaxInputChannels, kMaxDepth / conv_.taps()), tile_.lanes)),
+        outputs_(Blocks::atMost(conv_.outputChannels, kMaxOutputChannels, tile_.width())),
+        pixels_(PixelTiles::choose(conv_, pixelLimit(), tile_.rows)),
+        patch_(conv_, pixels_, inputs_.largest()),
+        sumStride_(staggeredStride(outputs_.blockSize, tile_.lanes)) {}
+
+  void emit() {
+    ResultWriter writer(kernel_, pixels_.count());
+    kernel_.addPhase({pixels_.count(), conv_.groups, outputs_.count()}, [&](ArrayRef<Value> task) {
+      PixelTile pixels(kernel_, pixels_, task[0]);
+      Value group = task[1];
+      Block outputs = kernel_.block(outputs_, task[2]);
+      Value sums = multiply(pixels, group, outputs);
+
+      writer.beginColumns(task[0], kernel_.math().mul({group}, conv_.outputChannels), outputs);
+      pixels.forEachVector(
+          group, conv_.groups, outputs, [&](Point& point, Value pixel, Coord channel) {
+            Value row = code_.advance(sums, element_,
+                                      code_.sub(code_.mul(pixel, sumStride_), outputs.begin));
+            point.known[op_] = kernel_.load(row, element_, channel, nullptr);
+            writer.writeColumns(point, channel);
+          });
+    });
+    writer.finish();
+    kernel_.info().flops = conv_.flops();
+  }
+
+private:
+  /// As many pixels as leave half of the cache to the filter and the fused ops.
+  int64_t pixelLimit() const {
+    int64_t patchPixels = conv_.rows.patchStride() * conv_.columns.patchStride();
+    int64_t bytes = (patchPixels * inputs_.largest() + outputs_.blockSize) * elementBytes(element_);
+    return std::min(kMaxPixels, kernel_.level().cacheBytes * knob("C_FILL", 50) / 100 / bytes);
+  }
+
+  /// How many taps of a row lie back to back in both the patch and the filter. Treating them as one
+  /// run keeps the inner loop long when there are few channels.
+  int64_t tapsPerRun() const {
+    return inputs_.count() == 1 && conv_.columns.patchDilation() == 1 ? conv_.columns.taps : 1;
+  }
+
+  /// Returns the sums, as [pixel, channel].
+  Value multiply(const PixelTile& pixels, Value group, const Block& outputs) {
+    SmallVector<int32_t> rowOffsets;
+    for (int64_t pixel = 0; pixel < pixels_.pixelsPerTile(); ++pixel)
+      rowOffsets.push_back(patch_.pixelOffset(pixel));
+    rowOffsets.resize(llvm::alignTo(rowOffsets.size(), tile_.rows));
+    SmallVector<int32_t> runOffsets;
+    for (int64_t tap = 0; tap < conv_.taps(); tap += tapsPerRun())
+      runOffsets.push_back(patch_.tapOffset(tap));
+
+    int64_t tapSize = conv_.inputChannels * tile_.width();
+    Value sums = kernel_.allocateScratch(element_, std::ssize(rowOffsets) * sumStride_);
+    PanelProduct product{.a = kernel_.allocateScratch(element_, patch_.size()),
+                         .rowOffsets = kernel_.table(rowOffsets),
+                         .rows = pixels.pixelCount(),
+                         .runOffsets = kernel_.table(runOffsets),
+                         .runs = code_.index(std::ssize(runOffsets)),
+                         .aStepStride = code_.index(1),
+                         .bRunStride = code_.index(tapsPerRun() * tapSize),
+                         .cRowStride = code_.index(sumStride_)};
+
+    Value filter = kernel_.addressOf(op_.getFilter());
+    Value firstPanel = code_.mul(group, shapeOf(op_.getFilter())[1]);
+    code_.loop(code_.index(inputs_.count()), [&](Value inputBlock) {
+      Block inputs = kernel_.block(inputs_, inputBlock);
+      patch_.fill(kernel_, product.a, op_.getInput(), pixels, group, inputs);
+      product.steps = code_.mul(inputs.length, tapsPerRun());
+      product.accumulate = code_.below(code_.index(0), inputBlock);
+      code_.loop(outputs.begin, outputs.end, tile_.width(), [&](Value channel) {
+        Value panel = code_.add(firstPanel, code_.div(channel, tile_.width()));
+        product.b = code_.advance(filter, element_,
+                                  code_.add(code_.mul(panel, conv_.taps() * tapSize),
+                                            code_.mul(inputs.begin, tile_.width())));
+        product.c = code_.advance(sums, element_, code_.sub(channel, outputs.begin));
+        emitPanelProduct(kernel_, tile_, element_, product);
+      });
+    });
+    return sums;
+  }
+
+  KernelBuilder& kernel_;
+  CodeBuilder& code_;
+  PackedConvOp op_;
+  Type element_;
+  ConvGeometry conv_;
+  RegisterTile tile_;
+  Blocks inputs_;
+  Blocks outputs_;
+  PixelTiles pixels_;
+  Patch patch_;
+  int64_t sumStride_;
+};
+
+} // namespace
+
+void emitConv(KernelBuilder& kernel, PackedConvOp conv) { ConvEmitter(kernel, conv).emit(); }
+
+} // namespace tb::cpu

@@ -1,0 +1,110 @@
+// What a convolution and its filter gradient share: the split of the output pixels into tiles, and
+// the patch of input that a tile needs.
+
+#pragma once
+
+#include "compiler/codegen/cpu/kernel_builder.h"
+
+namespace tb::cpu {
+
+/// The rows or the columns of a convolution.
+struct ConvAxis {
+  int64_t inputs;
+  int64_t outputs;
+  int64_t taps;
+  int64_t stride;
+  int64_t dilation;
+  int64_t padding;
+
+  /// Only every so many inputs are ever read, and a patch holds only those.
+  int64_t spacing() const;
+  /// The distances within a patch between two outputs and between two taps.
+  int64_t patchStride() const { return stride / spacing(); }
+  int64_t patchDilation() const { return dilation / spacing(); }
+  int64_t patchSize(int64_t count) const {
+    return (count - 1) * patchStride() + (taps - 1) * patchDilation() + 1;
+  }
+};
+
+struct ConvGeometry {
+  int64_t images;
+  ConvAxis rows;
+  ConvAxis columns;
+  int64_t groups;
+  // Channels of one group.
+  int64_t inputChannels;
+  int64_t outputChannels;
+
+  static ConvGeometry of(PackedConvOp conv);
+  static ConvGeometry of(ConvFilterGradOp grad);
+
+  int64_t taps() const { return rows.taps * columns.taps; }
+  int64_t pixels() const { return images * rows.outputs * columns.outputs; }
+  int64_t flops() const { return 2 * pixels() * taps() * groups * inputChannels * outputChannels; }
+};
+
+/// A split of the output pixels. A tile is some whole images or some whole rows of one image, so
+/// its pixels follow one another in memory.
+struct PixelTiles {
+  Blocks images;
+  Blocks rows;
+  int64_t columns;
+
+  /// Tiles of at most `limit` pixels (but a row at least) that waste little when rounded up to a
+  /// multiple of `unit`.
+  static PixelTiles choose(const ConvGeometry& conv, int64_t limit, int64_t unit);
+
+  int64_t count() const { return images.count() * rows.count(); }
+  int64_t rowsPerTile() const { return images.blockSize * rows.blockSize; }
+  int64_t pixelsPerTile() const { return rowsPerTile() * columns; }
+};
+
+/// One of the tiles, chosen at run time.
+class PixelTile {
+public:
+  PixelTile(KernelBuilder& kernel, const PixelTiles& tiles, mlir::Value number);
+
+  const Block& images() const { return images_; }
+  const Block& rows() const { return rows_; }
+  mlir::Value rowCount() const { return kernel_.code().mul(images_.length, rows_.length); }
+  mlir::Value pixelCount() const { return kernel_.code().mul(rowCount(), tiles_.columns); }
+
+  /// `pixel` counts within the tile, and `channel` within the group.
+  using Visitor = llvm::function_ref<void(Point& point, mlir::Value pixel, Coord channel)>;
+  /// Visits the block of `channels` of `group` at every pixel of an output with `groups` groups.
+  void forEachVector(mlir::Value group, int64_t groups, const Block& channels, Visitor visit) const;
+
+private:
+  KernelBuilder& kernel_;
+  PixelTiles tiles_;
+  Block images_;
+  Block rows_;
+};
+
+/// A copy in scratch memory of the input that a tile reads, for one block of channels. Padding is
+/// written out as zeros, and the ops fused in front of the hero run once for each element.
+class Patch {
+public:
+  Patch(const ConvGeometry& conv, const PixelTiles& tiles, int64_t pixelStride);
+
+  int64_t size() const { return tiles_.images.blockSize * imageStride_; }
+  /// Where the window of the tile's pixel starts.
+  int32_t pixelOffset(int64_t pixel) const;
+  /// Where a tap lies within a window.
+  int32_t tapOffset(int64_t tap) const;
+
+  void fill(KernelBuilder& kernel, mlir::Value patch, mlir::Value input, const PixelTile& tile,
+            mlir::Value group, const Block& channels) const;
+
+private:
+  ConvGeometry conv_;
+  PixelTiles tiles_;
+  int64_t pixelStride_;
+  int64_t rowStride_;
+  int64_t imageStride_;
+};
+
+/// A row stride of at least `size` elements at which rows do not crowd into a few cache sets.
+int64_t staggeredStride(int64_t size, int64_t lanes);
+
+} // namespace tb::cpu

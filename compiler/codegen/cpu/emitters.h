@@ -1,0 +1,16 @@
+// One emitter for each kind of hero. An emitter supplies the loop nest and the split into tasks.
+
+#pragma once
+
+#include "compiler/codegen/cpu/kernel_builder.h"
+
+namespace tb::cpu {
+
+/// For a fusion with no hero, where `reduce` is null, or with only reductions.
+void emitLoop(KernelBuilder& kernel, ReduceOp reduce);
+void emitConv(KernelBuilder& kernel, PackedConvOp conv);
+void emitFilterGrad(KernelBuilder& kernel, ConvFilterGradOp grad);
+void emitScatterAdd(KernelBuilder& kernel, ScatterAddOp scatter);
+void emitTopK(KernelBuilder& kernel, TopKOp topK);
+
+} // namespace tb::cpu

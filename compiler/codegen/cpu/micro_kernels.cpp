@@ -1,0 +1,138 @@
+#include "compiler/codegen/cpu/micro_kernels.h"
+
+#include "compiler/codegen/common/pointwise.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace tb::cpu {
+namespace {
+
+/// Computes the tile of `c` that starts at `firstRow`. The sums start at zero and meet `c` only at
+/// the end, which keeps a long sum's rounding error small.
+void emitTile(CodeBuilder& code, const RegisterTile& tile, Type element, const PanelProduct& p,
+              Value firstRow) {
+  auto lookUp = [&](Value table, Value entry) {
+    Type i32 = code.builder().getI32Type();
+    return code.resize(code.loadScalar(code.advance(table, i32, entry), i32), entry.getType());
+  };
+  auto vectorAt = [&](Value row, int64_t vector) {
+    return code.advance(row, element, code.index(vector * tile.lanes));
+  };
+
+  SmallVector<Value> rows;
+  SmallVector<SmallVector<Value>> sums(tile.rows);
+  for (int64_t m = 0; m < tile.rows; ++m) {
+    rows.push_back(code.advance(p.a, element, lookUp(p.rowOffsets, code.add(firstRow, m))));
+    for (int64_t n = 0; n < tile.vectors; ++n)
+      sums[m].push_back(code.local(code.spread(code.zero(element))));
+  }
+
+  code.loop(p.runs, [&](Value run) {
+    Value aRun = lookUp(p.runOffsets, run);
+    Value bRun = code.advance(p.b, element, code.mul(run, p.bRunStride));
+    code.loop(p.steps, [&](Value step) {
+      Value aOffset = code.add(aRun, code.mul(step, p.aStepStride));
+      Value bRow = code.advance(bRun, element, code.mul(step, tile.width()));
+      SmallVector<Value> b;
+      for (int64_t n = 0; n < tile.vectors; ++n)
+        b.push_back(code.loadVector(vectorAt(bRow, n), element));
+      for (int64_t m = 0; m < tile.rows; ++m) {
+        Value a = code.spread(code.loadScalar(code.advance(rows[m], element, aOffset), element));
+        for (auto [sum, factor] : llvm::zip_equal(sums[m], b))
+          code.store(sum, code.multiplyAdd(a, factor, code.loadVector(sum, element)));
+      }
+    });
+  });
+
+  auto writeBack = [&](bool accumulate) {
+    for (int64_t m = 0; m < tile.rows; ++m) {
+      Value row = code.advance(p.c, element, code.mul(code.add(firstRow, m), p.cRowStride));
+      for (int64_t n = 0; n < tile.vectors; ++n) {
+        Value sum = code.loadVector(sums[m][n], element);
+        if (accumulate)
+          sum = emitCombine(code, Combiner::Sum, code.loadVector(vectorAt(row, n), element), sum);
+        code.store(vectorAt(row, n), sum);
+      }
+    }
+  };
+  code.when(p.accumulate, [&] { writeBack(true); }, [&] { writeBack(false); });
+}
+
+/// Transposes a square of vectors. Each round interleaves row i with row i + lanes / 2, which
+/// rotates the bits of (row, lane) by one; log2(lanes) rounds swap the two.
+SmallVector<Value> transposeVectors(CodeBuilder& code, SmallVector<Value> rows) {
+  int64_t lanes = code.lanes();
+  SmallVector<int64_t> picks;
+  for (int64_t lane = 0; lane < lanes; ++lane)
+    picks.append({lane, lanes + lane});
+  for (int64_t round = 1; round < lanes; round *= 2) {
+    SmallVector<Value> next;
+    for (int64_t i = 0; i < lanes / 2; ++i) {
+      next.push_back(code.shuffle(rows[i], rows[i + lanes / 2], ArrayRef(picks).take_front(lanes)));
+      next.push_back(code.shuffle(rows[i], rows[i + lanes / 2], ArrayRef(picks).take_back(lanes)));
+    }
+    rows = next;
+  }
+  return rows;
+}
+
+void emitSquare(CodeBuilder& code, Type element, const MatrixTranspose& t, Value row,
+                Value column) {
+  auto address = [&](Value matrix, Value rowStride, Value i, Value j) {
+    return code.advance(matrix, element, code.add(code.mul(i, rowStride), j));
+  };
+  SmallVector<Value> vectors;
+  for (int64_t i = 0; i < code.lanes(); ++i)
+    vectors.push_back(
+        code.loadVector(address(t.from, t.fromRowStride, code.add(row, i), column), element));
+  vectors = transposeVectors(code, vectors);
+
+  auto storeAll = [&](Value mask) {
+    for (int64_t i = 0; i < code.lanes(); ++i) {
+      Value to = code.add(column, i);
+      code.when(code.below(to, t.columns),
+                [&] { code.store(address(t.to, t.toRowStride, to, row), vectors[i], mask); });
+    }
+  };
+  Value left = code.sub(t.rows, row);
+  code.when(
+      code.below(left, code.lanes()),
+      [&] { storeAll(code.below(code.ramp(1), code.resize(left, code.builder().getI32Type()))); },
+      [&] { storeAll(nullptr); });
+}
+
+} // namespace
+
+void emitPanelProduct(KernelBuilder& kernel, const RegisterTile& tile, Type element,
+                      const PanelProduct& product) {
+  CodeBuilder& code = kernel.code();
+  const PanelProduct& p = product;
+  kernel.callHelper(llvm::formatv("product_{0}x{1}x{2}", tile.rows, tile.width(), element).str(),
+                    {p.a, p.rowOffsets, p.rows, p.runOffsets, p.runs, p.steps, p.aStepStride, p.b,
+                     p.bRunStride, p.c, p.cRowStride, p.accumulate},
+                    [&](ArrayRef<Value> v) {
+                      PanelProduct parameters{v[0], v[1], v[2], v[3], v[4],  v[5],
+                                              v[6], v[7], v[8], v[9], v[10], v[11]};
+                      code.loop(code.index(0), parameters.rows, tile.rows,
+                                [&](Value row) { emitTile(code, tile, element, parameters, row); });
+                    });
+}
+
+void emitMatrixTranspose(KernelBuilder& kernel, Type element, const MatrixTranspose& transpose) {
+  CodeBuilder& code = kernel.code();
+  const MatrixTranspose& t = transpose;
+  kernel.callHelper(llvm::formatv("transpose_{0}x{1}", code.lanes(), element).str(),
+                    {t.from, t.fromRowStride, t.rows, t.columns, t.to, t.toRowStride},
+                    [&](ArrayRef<Value> v) {
+                      MatrixTranspose parameters{v[0], v[1], v[2], v[3], v[4], v[5]};
+                      code.loop(code.index(0), parameters.columns, code.lanes(), [&](Value column) {
+                        code.loop(code.index(0), parameters.rows, code.lanes(), [&](Value row) {
+                          emitSquare(code, element, parameters, row, column);
+                        });
+                      });
+                    });
+}
+
+} // namespace tb::cpu

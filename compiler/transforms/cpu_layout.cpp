@@ -1,0 +1,157 @@
+// Rewrites contractions into the form that the CPU emitters take: a `packed_conv` whose filter is
+// laid out in panels as wide as the register tile.
+//
+//   conv(x, w)             =>  packed_conv(x, pack(w))
+//   conv_input_grad(y, w)  =>  sum over phases of pad(packed_conv(y, pack(taps of w, reversed)))
+//   matmul(a, b)           =>  packed_conv with a row of `a` as an image, and a batch as a group
+//
+// With stride s, only every s-th tap reaches a given input position. Each of the s * s phases of
+// the input's gradient is therefore a dense convolution with its own taps, and no zero is
+// multiplied. Fusion later folds the interleaving into whatever reads the gradient.
+//
+// Requires: no gradient ops are left. Activations are already NHWC, and stay so.
+// Ensures:  the only contractions are `packed_conv` and `conv_filter_grad`.
+
+#include "compiler/codegen/cpu/register_tile.h"
+#include "compiler/dialect/build.h"
+#include "compiler/transforms/passes.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <numeric>
+
+using namespace mlir;
+
+namespace tb {
+
+#define GEN_PASS_DEF_CPULAYOUT
+#include "compiler/transforms/passes.h.inc"
+
+namespace {
+
+/// One phase of an input's gradient along one axis, as a convolution of stride 1.
+struct PhaseAxis {
+  int64_t start;
+  int64_t outputs;
+  int64_t firstTap;
+  int64_t tapStride;
+  int64_t taps;
+  int64_t dilation;
+  int64_t padding;
+};
+
+/// The phases along `axis` (0 for rows) that any tap reaches.
+SmallVector<PhaseAxis> phasesOf(ConvInputGradOp op, size_t axis) {
+  int64_t size = shapeOf(op)[1 + axis];
+  int64_t taps = shapeOf(op.getFilter())[2 + axis];
+  int64_t stride = op.getStrides()[axis];
+  int64_t dilation = op.getDilations()[axis];
+  int64_t common = std::gcd(stride, dilation);
+
+  SmallVector<PhaseAxis> phases;
+  for (int64_t firstTap = 0; firstTap < std::min(taps, stride / common); ++firstTap) {
+    // Through this tap, output o reaches input o * stride + shift.
+    int64_t shift = firstTap * dilation - op.getPadding()[2 * axis];
+    PhaseAxis phase{.start = llvm::mod(shift, stride),
+                    .firstTap = firstTap,
+                    .tapStride = stride / common,
+                    .dilation = dilation / common};
+    if (phase.start >= size)
+      continue;
+    phase.outputs = llvm::divideCeilSigned(size - phase.start, stride);
+    phase.taps = llvm::divideCeilSigned(taps - firstTap, phase.tapStride);
+    phase.padding = (phase.taps - 1) * phase.dilation + llvm::divideFloorSigned(shift, stride);
+    phases.push_back(phase);
+  }
+  return phases;
+}
+
+class Lowering {
+public:
+  Lowering(OpBuilder& builder, Location loc, const cpu::CpuLevel& level)
+      : b_(builder, loc), level_(level) {}
+
+  Value lower(ConvOp op) {
+    ArrayRef<int64_t> padding = op.getPadding();
+    return convolve(op.getInput(), splitGroups(op.getFilter(), op.getGroups()), shapeOf(op),
+                    op.getStrides(), op.getDilations(), {padding[0], padding[2]});
+  }
+
+  Value lower(ConvInputGradOp op) {
+    ArrayRef<int64_t> shape = shapeOf(op);
+    Value filter = b_.transpose(splitGroups(op.getFilter(), op.getGroups()), {0, 2, 1, 3, 4});
+    ArrayRef<int64_t> f = shapeOf(filter);
+    Value sum;
+    for (const PhaseAxis& y : phasesOf(op, 0)) {
+      for (const PhaseAxis& x : phasesOf(op, 1)) {
+        Value taps =
+            b_.slice(filter, {f[0], f[1], f[2], y.taps, x.taps}, {0, 0, 0, y.firstTap, x.firstTap},
+                     {1, 1, 1, y.tapStride, x.tapStride});
+        Value phase = convolve(op.getOutput(), b_.reverse(taps, {3, 4}),
+                               {shape[0], y.outputs, x.outputs, shape[3]}, {1, 1},
+                               {y.dilation, x.dilation}, {y.padding, x.padding});
+        phase = b_.pad(phase, shape, {0, y.start, x.start, 0},
+                       {1, op.getStrides()[0], op.getStrides()[1], 1});
+        sum = sum ? b_.add(sum, phase) : phase;
+      }
+    }
+    return sum ? sum : b_.zerosLike(op);
+  }
+
+  Value lower(MatmulOp op) {
+    ArrayRef<int64_t> shape = shapeOf(op);
+    int64_t batch = elementCount(shape.drop_back(2));
+    int64_t m = shape[shape.size() - 2];
+    int64_t n = shape.back();
+    int64_t k = shapeOf(op.getLhs()).back();
+    auto swapLeading = [&](Value value, DimsRef from, DimsRef to) {
+      return b_.reshape(batch == 1 ? value : b_.transpose(b_.reshape(value, from), {1, 0, 2}), to);
+    };
+    Value input = swapLeading(op.getLhs(), {batch, m, k}, {m, 1, 1, batch * k});
+    Value filter = b_.transpose(b_.reshape(op.getRhs(), {batch, k, n, 1, 1}), {0, 2, 1, 3, 4});
+    return swapLeading(convolve(input, filter, {m, 1, 1, batch * n}, {1, 1}, {1, 1}, {0, 0}),
+                       {m, batch, n}, shape);
+  }
+
+private:
+  Value splitGroups(Value filter, int64_t groups) {
+    ArrayRef<int64_t> f = shapeOf(filter);
+    return b_.reshape(filter, {groups, f[0] / groups, f[1], f[2], f[3]});
+  }
+
+  /// `filter` is [groups, O, I, KH, KW].
+  Value convolve(Value input, Value filter, DimsRef shape, DimsRef strides, DimsRef dilations,
+                 DimsRef padding) {
+    ArrayRef<int64_t> f = shapeOf(filter);
+    int64_t width =
+        cpu::chooseRegisterTile(level_, elementBytes(elementType(filter)), f[1]).width();
+    int64_t panels = llvm::divideCeilSigned(f[1], width);
+    Value packed = b_.pad(filter, {f[0], panels * width, f[2], f[3], f[4]}, {0, 0, 0, 0, 0});
+    packed = b_.transpose(b_.reshape(packed, {f[0], panels, width, f[2], f[3], f[4]}),
+                          {0, 1, 4, 5, 3, 2});
+    return b_.create<PackedConvOp>(tensorType(input).clone(shape), input, packed, strides,
+                                   dilations, padding);
+  }
+
+  TensorBuilder b_;
+  cpu::CpuLevel level_;
+};
+
+struct CpuLayout : impl::CpuLayoutBase<CpuLayout> {
+  using CpuLayoutBase::CpuLayoutBase;
+
+  void runOnOperation() override {
+    const cpu::CpuLevel& level =
+        vectorBytes == cpu::kAvx512.vectorBytes ? cpu::kAvx512 : cpu::kAvx2;
+    getOperation().walk([&](Operation* op) {
+      llvm::TypeSwitch<Operation*>(op).Case<ConvOp, ConvInputGradOp, MatmulOp>([&](auto typed) {
+        OpBuilder builder(op);
+        typed.replaceAllUsesWith(Lowering(builder, op->getLoc(), level).lower(typed));
+        op->erase();
+      });
+    });
+  }
+};
+
+} // namespace
+} // namespace tb

@@ -1,0 +1,173 @@
+#include "compiler/transforms/materialize.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallSet.h"
+
+using namespace mlir;
+
+namespace tb {
+namespace {
+
+// Costs are in reads of a tensor from memory.
+
+/// A store also reads the cache line that it writes, but the two partly overlap.
+constexpr double kStoreCost = 1.5;
+/// A core does about this many vector instructions in the time that it waits for one vector.
+constexpr double kWorkPerRead = 10;
+/// Beyond this many kernels, more make no difference to the decision.
+constexpr size_t kManyKernels = 8;
+/// Bounds the size of a kernel, and so the time to compile it.
+constexpr int64_t kMaxOps = 96;
+/// A value that is read this many times over is computed once instead.
+constexpr int64_t kManyRepeats = 4;
+
+double workOf(Operation* op) {
+  if (isa<PowOp, SinOp, CosOp>(op))
+    return 200;
+  if (isa<ExpOp, LogOp, Log1pOp, TanhOp, ErfOp, HashOp, RemOp>(op))
+    return 20;
+  if (isa<DivOp, SqrtOp, GatherOp>(op))
+    return 8;
+  // Moving the last axis turns loads into gathers.
+  if (auto transpose = dyn_cast<TransposeOp>(op))
+    return transpose.getPermutation().back() + 1 == tensorType(transpose).getRank() ? 0 : 20;
+  return op->hasTrait<Pointwise>() ? 1 : 0;
+}
+
+/// Calls `visit` on each use of the value's bytes, looking through reshapes.
+void forEachUse(Value value, function_ref<void(OpOperand&)> visit) {
+  for (OpOperand& use : value.getUses()) {
+    if (auto reshape = dyn_cast<ReshapeOp>(use.getOwner()))
+      forEachUse(reshape, visit);
+    else
+      visit(use);
+  }
+}
+
+/// Whether the user reads each element of the operand many times over.
+bool repeats(OpOperand& use) {
+  Operation* user = use.getOwner();
+  if (isa<PadOp>(user))
+    return use.getOperandNumber() == 1;
+  return isa<BroadcastOp, WindowOp, GatherOp>(user) &&
+         tensorType(user->getResult(0)).getNumElements() >=
+             kManyRepeats * tensorType(use.get()).getNumElements();
+}
+
+/// Whether the user can take the operand only from memory.
+bool needsMemory(OpOperand& use) {
+  Operation* user = use.getOwner();
+  if (isa<PackedConvOp>(user))
+    return use.getOperandNumber() == 1;
+  return !isPure(user) || user->hasTrait<OpTrait::IsTerminator>();
+}
+
+/// For each inlinable value, about how many kernels would compute it if nothing more were stored.
+DenseMap<Value, int64_t> countKernels(Block& block, const DenseSet<Value>& stored) {
+  DenseMap<Operation*, llvm::SmallSetVector<Operation*, kManyKernels>> kernelsOf;
+  DenseMap<Value, int64_t> counts;
+  for (Operation& op : llvm::reverse(block)) {
+    if (!isInlinable(&op))
+      continue;
+    llvm::SmallSetVector<Operation*, kManyKernels> kernels;
+    for (Operation* user : op.getUsers()) {
+      if (kernels.size() >= kManyKernels)
+        break;
+      if (isInlinable(user) && !stored.contains(user->getResult(0)))
+        kernels.insert_range(kernelsOf[user]);
+      else
+        kernels.insert(user);
+    }
+    counts[op.getResult(0)] = static_cast<int64_t>(kernels.size());
+    kernelsOf[&op] = std::move(kernels);
+  }
+  return counts;
+}
+
+} // namespace
+
+bool isInlinable(Operation* op) {
+  if (auto constant = dyn_cast<ConstantOp>(op))
+    return constant.getValue().isSplat();
+  return op->hasTrait<Pointwise>() || op->hasTrait<Indexing>();
+}
+
+Materialization::Materialization(Block& block) {
+  for (Operation& op : block)
+    for (OpOperand& use : op.getOpOperands())
+      if (needsMemory(use))
+        stored_.insert(viewedValue(use.get()));
+
+  // Producers come first, so that each decision knows what its expression reads.
+  DenseMap<Value, int64_t> kernels = countKernels(block, stored_);
+  for (Operation& op : block) {
+    if (!isInlinable(&op) || isa<ReshapeOp>(op))
+      continue;
+    Value value = op.getResult(0);
+    if (!stored_.contains(value) && isWorthStoring(value, kernels[value]))
+      stored_.insert(value);
+  }
+}
+
+bool Materialization::isInMemory(Value value) const {
+  Operation* op = value.getDefiningOp();
+  return !op || !isInlinable(op) || stored_.contains(value);
+}
+
+bool Materialization::isWorthStoring(Value value, int64_t kernels) const {
+  int64_t uses = 0;
+  bool repeated = false;
+  forEachUse(value, [&](OpOperand& use) {
+    ++uses;
+    repeated |= repeats(use);
+  });
+  Expression expression = expressionOf(value.getDefiningOp());
+  if (expression.opCount > kMaxOps || (repeated && expression.work > 0))
+    return true;
+  // With one use, the same choice comes up again at the user, with more behind it.
+  if (uses < 2)
+    return false;
+
+  auto size = static_cast<double>(byteSize(value.getType()));
+  double reads = 0;
+  for (const auto& [operand, read] : expression.reads)
+    reads += read.bytes / size;
+  double once = std::max(reads, expression.work / kWorkPerRead);
+  auto count = static_cast<double>(kernels);
+  return once + kStoreCost + count < once * count;
+}
+
+Expression Materialization::expressionOf(Operation* op) const {
+  // Mirrors the emitter, which computes a value once for each index that it is wanted at. An index
+  // is named by its number in `visited`, and 0 is the result's own.
+  struct Visit {
+    Value value;
+    size_t index;
+  };
+  Expression expression{.work = workOf(op), .opCount = 1};
+  DenseSet<std::pair<Value, size_t>> visited;
+  SmallVector<Visit> pending;
+  auto visitOperands = [&](Operation* user, size_t index) {
+    bool sameIndex = user->hasTrait<Pointwise>() || isa<ReduceOp>(user);
+    for (Value operand : user->getOperands())
+      pending.push_back({operand, sameIndex ? index : visited.size() + 1});
+  };
+  visitOperands(op, 0);
+  while (!pending.empty()) {
+    auto [value, index] = pending.pop_back_val();
+    if (!visited.insert({value, index}).second)
+      continue;
+    if (isInMemory(value)) {
+      Expression::Read& read = expression.reads[value];
+      read.bytes += static_cast<double>(byteSize(value.getType()));
+      read.inPlace &= index == 0;
+    } else {
+      expression.work += workOf(value.getDefiningOp());
+      ++expression.opCount;
+      visitOperands(value.getDefiningOp(), index);
+    }
+  }
+  return expression;
+}
+
+} // namespace tb
