@@ -58,6 +58,18 @@ void syncFolder(const fs::path& folder) {
     ::fsync(descriptor.get());
 }
 
+/// Finds an unused temporary name beside `path` by calling `create`, a system call, with each.
+template <typename Create>
+fs::path createBeside(const fs::path& path, Create create) {
+  for (int attempt = 0;; ++attempt) {
+    fs::path name = path.parent_path() / fmt::format(".tb-{}-{}.tmp", ::getpid(), attempt);
+    if (create(name.c_str()) >= 0)
+      return name;
+    if (errno != EEXIST)
+      fail("write", path);
+  }
+}
+
 } // namespace
 
 std::vector<std::byte> readFile(const fs::path& path) {
@@ -102,12 +114,13 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
     throw Error("cannot write {}: it is {}", path_.string(),
                 fs::is_directory(status) ? "a folder" : "not a regular file");
 
-  for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    temporary_ = path_.parent_path() / fmt::format(".tb-{}-{}.tmp", ::getpid(), attempt);
-    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ < 0 && errno != EEXIST)
-      fail("write", path_);
-  }
+  // A file without a name vanishes however the process ends. NFS, for one, has no such files.
+  const fs::path folder = path_.parent_path() / ".";
+  descriptor_ = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor_ < 0)
+    temporary_ = createBeside(path_, [&](const char* name) {
+      return descriptor_ = ::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    });
 }
 
 AtomicFile::~AtomicFile() {
@@ -128,7 +141,15 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
 }
 
 void AtomicFile::commit() {
-  if (::fsync(descriptor_) != 0 || ::close(std::exchange(descriptor_, -1)) != 0 ||
+  if (::fsync(descriptor_) != 0)
+    fail("write", path_);
+  // A link cannot replace an older file, so it too takes a temporary name.
+  if (temporary_.empty())
+    temporary_ = createBeside(path_, [&](const char* name) {
+      const std::string open = fmt::format("/proc/self/fd/{}", descriptor_);
+      return ::linkat(AT_FDCWD, open.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+    });
+  if (::close(std::exchange(descriptor_, -1)) != 0 ||
       std::rename(temporary_.c_str(), path_.c_str()) != 0)
     fail("write", path_);
   temporary_.clear();
