@@ -29,8 +29,8 @@ void checkWritable(const std::filesystem::path& path) {
 void RunDirectory::checkUnused(const std::filesystem::path& path) {
   std::error_code ignored;
   if (std::filesystem::exists(path / kWeightsFile, ignored))
-    throw Error("{} already holds the weights of a run; choose another --out, and to start from "
-                "them add --init {}",
+    throw Error("{} already holds the results of a run; choose another --out (--init {} reads "
+                "its weights)",
                 path.string(), (path / kWeightsFile).string());
 }
 
@@ -46,12 +46,20 @@ RunDirectory::RunDirectory(std::filesystem::path path, Log& log) : path_(std::mo
 std::filesystem::path RunDirectory::weightsPath() const { return path_ / kWeightsFile; }
 
 void RunDirectory::appendMetrics(const Json& metrics) {
-  constexpr const char* kMetricsFile = "metrics.jsonl";
+  const std::filesystem::path path = path_ / "metrics.jsonl";
   if (!metrics_.is_open())
-    metrics_.open(path_ / kMetricsFile);
-  if (!(metrics_ << toText(metrics) + '\n' << std::flush))
-    throw Error("cannot write {}: {}", (path_ / kMetricsFile).string(),
-                std::generic_category().message(errno));
+    metrics_.open(path);
+  const std::string line = toText(metrics) + '\n';
+  if (metrics_ << line << std::flush) {
+    metricsBytes_ += line.size();
+    return;
+  }
+  const std::string cause = std::generic_category().message(errno);
+  // Readers must not find half a line.
+  metrics_.close();
+  std::error_code ignored;
+  std::filesystem::resize_file(path, metricsBytes_, ignored);
+  throw Error("cannot write {}: {}", path.string(), cause);
 }
 
 void RunDirectory::writeSummary(const Json& summary) const {

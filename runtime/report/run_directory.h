@@ -39,6 +39,7 @@ public:
 private:
   std::filesystem::path path_;
   std::ofstream metrics_;
+  size_t metricsBytes_ = 0;
 };
 
 } // namespace tb::runtime

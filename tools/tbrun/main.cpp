@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <csignal>
 #include <new>
 
 using namespace tb::runtime;
@@ -40,6 +41,10 @@ void execute(std::span<const std::string> arguments, Communicator& communicator,
 } // namespace
 
 int main(int argc, char** argv) {
+  // A closed pipe or a limit on file size must fail the write, not end the process.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
   Log log;
   const auto communicator = connect([&](const std::string& message) { log.error(message); });
   log.setConsole(communicator->isRoot() ? detectConsole(startedByLauncher()) : Console::Quiet);
