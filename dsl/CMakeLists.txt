@@ -1,0 +1,11 @@
+file(GLOB library CONFIGURE_DEPENDS std/*.tb)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/standard_library.cpp)
+add_custom_command(
+  OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+  DEPENDS embed.cmake syntax/standard_library.cpp.in ${library}
+  COMMENT "Embedding the standard library")
+
+tb_library(tb_dsl GENERATED ${embedded} LINK tb_dialect tb_support)
+file(GLOB phases CONFIGURE_DEPENDS syntax/*.cpp elaborate/*.cpp)
+target_sources(tb_dsl PRIVATE ${phases})

@@ -1,0 +1,156 @@
+#include "dsl/elaborate/builtins.h"
+
+#include "dsl/elaborate/arithmetic.h"
+#include "dsl/elaborate/convert.h"
+#include "dsl/elaborate/entry.h"
+#include "dsl/elaborate/evaluator.h"
+
+#include "llvm/Support/CheckedArithmetic.h"
+
+namespace tb::dsl {
+namespace {
+
+Value length(const BuiltinCall& call) { return int64_t{std::ssize(call["list"].list())}; }
+
+Value range(const BuiltinCall& call) {
+  const bool fromZero = call["stop"].value.is<None>();
+  const int64_t start = fromZero ? 0 : call["start"].integer();
+  const int64_t stop = call[fromZero ? "start" : "stop"].integer();
+  const int64_t step = call["step"].integer();
+  if (step == 0)
+    throw call["step"].mustBe("other than zero");
+  Dims integers;
+  for (std::optional i = start; i && (step > 0 ? *i < stop : *i > stop);
+       i = llvm::checkedAdd(*i, step)) {
+    integers.push_back(*i);
+    checkListSize(integers.size());
+  }
+  return toList(integers);
+}
+
+Value truncate(const BuiltinCall& call) {
+  const BuiltinArgument x = call["x"];
+  if (x.value.is<int64_t>())
+    return x.value;
+  const double real = x.value.asReal(x.what);
+  if (!(real >= -0x1p63 && real < 0x1p63))
+    throw Error("overflow", "{} does not fit in 64 bits", x.value.text());
+  return static_cast<int64_t>(real);
+}
+
+Value kind(const BuiltinCall& call) { return std::string(call["value"].value.kind()); }
+
+Value check(const BuiltinCall& call) {
+  if (!call["condition"].boolean())
+    throw Error("assertion", "{}", call["message"].string());
+  return {};
+}
+
+Value matches(const BuiltinCall& call) {
+  return matchesPattern(call["path"].string(), call["pattern"].string());
+}
+
+Value currentPath(const BuiltinCall& call) { return call.evaluator.trace().path; }
+
+Value run(const BuiltinCall& call) { return call.evaluator.entry("`run`").run(); }
+
+Value parameters(const BuiltinCall& call) {
+  return call.evaluator.entry("`parameters`").trainedParameters();
+}
+
+Value randomKey(const BuiltinCall& call) {
+  return call.evaluator.entryForEffect("a random draw").randomKey(call["shared"].boolean());
+}
+
+Value stopGradient(const BuiltinCall& call) {
+  const Tensor x = call["x"].tensor();
+  return call.graph.emit("stop_gradient", x, x.type);
+}
+
+Value customGradient(const BuiltinCall& call) {
+  const auto floatTensor = [](const Value& value, std::string_view what) {
+    if (!isFloat(value.asTensor(what).dtype()))
+      throw value.mustBe(what, "a tensor of f32 or f64");
+    return value.asTensor(what);
+  };
+  const Tensor value = floatTensor(call["value"].value, call["value"].what);
+  std::vector<Tensor> inputs;
+  for (const Value& input : call["inputs"].list())
+    inputs.push_back(floatTensor(input, "each of " + call["inputs"].what));
+  if (inputs.empty())
+    throw call["inputs"].mustBe("one tensor or more");
+  const Function backward = call["backward"].value.asFunction(call["backward"].what);
+
+  return call.graph.customGradient(value, inputs, [&](const Tensor& gradient) {
+    const Value result = call.evaluator.call(backward, {gradient});
+    std::vector<Value> expected(inputs.begin(), inputs.end());
+    const auto fits = [](const Value& given, const Tensor& input) {
+      return given.is<Tensor>() && given.getIf<Tensor>()->type == input.type;
+    };
+    if (!result.is<List>() || !std::ranges::equal(result.members()->values, inputs, fits))
+      throw result.mustBe("the result of `backward`",
+                          "a gradient for each input, " + Value(List(expected)).text());
+    std::vector<Tensor> gradients;
+    for (const Value& element : result.members()->values)
+      gradients.push_back(*element.getIf<Tensor>());
+    return gradients;
+  });
+}
+
+constexpr Builtin kBuiltins[] = {
+    {"len", length},
+    {"range", range},
+    {"int", truncate},
+    {"kind", kind},
+    {"assert", check},
+    {"matches", matches},
+    {"current_path", currentPath},
+    {"_run", run},
+    {"parameters", parameters},
+    {"random_key", randomKey},
+    {"stop_gradient", stopGradient},
+    {"custom_gradient", customGradient},
+};
+
+} // namespace
+
+BuiltinArgument BuiltinCall::operator[](std::string_view parameter) const {
+  const auto found = std::ranges::find(function.parameters, parameter,
+                                       [](const ast::Parameter& p) { return p.name.text(); });
+  return {arguments.at(found - function.parameters.begin()),
+          fmt::format("`{}` of `{}`", parameter, function.name.text())};
+}
+
+Value callBuiltin(const BuiltinCall& call) {
+  const std::string_view name = call.function.name.text();
+  if (isUnaryFunction(name))
+    return applyUnary(call.graph, name, call.arguments[0]);
+  if (isBinaryFunction(name))
+    return applyBinary(call.graph, name, call.arguments[0], call.arguments[1]);
+  for (const llvm::ArrayRef<Builtin> table : {llvm::ArrayRef(kBuiltins), tensorBuiltins()})
+    for (const Builtin& builtin : table)
+      if (builtin.name == name)
+        return builtin.call(call);
+  llvm_unreachable("the standard library declares a builtin that does not exist");
+}
+
+bool matchesPattern(std::string_view path, std::string_view pattern) {
+  const size_t star = pattern.find('*');
+  if (star == std::string_view::npos)
+    return path == pattern;
+  if (!path.starts_with(pattern.substr(0, star)))
+    return false;
+  path.remove_prefix(star);
+  pattern.remove_prefix(star + 1);
+  // Each part between stars takes its first chance, which leaves the most for those after it.
+  for (size_t next = 0; (next = pattern.find('*')) != std::string_view::npos;) {
+    const size_t found = path.find(pattern.substr(0, next));
+    if (found == std::string_view::npos)
+      return false;
+    path.remove_prefix(found + next);
+    pattern.remove_prefix(next + 1);
+  }
+  return path.ends_with(pattern);
+}
+
+} // namespace tb::dsl

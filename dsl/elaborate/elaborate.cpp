@@ -1,0 +1,149 @@
+#include "dsl/elaborate/elaborate.h"
+
+#include "dsl/elaborate/convert.h"
+#include "dsl/elaborate/defines.h"
+#include "dsl/elaborate/entry.h"
+
+namespace tb::dsl {
+namespace {
+
+using ast::Definition;
+
+/// The constants and settings of all files. They share one command line, so one set of names.
+std::vector<const Definition*> findOptions(const Modules& modules) {
+  std::vector<const Definition*> options;
+  std::map<std::string_view, Span> seen;
+  for (const Module& module : modules.all()) {
+    for (const Definition& definition : module.syntax.definitions) {
+      if (definition.kind == Definition::Kind::Let)
+        continue;
+      const auto [first, isNew] = seen.emplace(definition.name.text(), definition.name);
+      if (!isNew)
+        throw Error("duplicate", "two files have a constant or a setting `{}`", first->first)
+            .at(definition.name)
+            .note("the other is here", first->second);
+      options.push_back(&definition);
+    }
+  }
+  return options;
+}
+
+bool holdsFunction(const Value& value) {
+  return value.is<Function>() ||
+         (value.members() != nullptr && llvm::any_of(value.members()->values, holdsFunction));
+}
+
+Value evaluateConstant(const Definition& definition, Evaluator& evaluator) {
+  evaluator.trace().here = {};
+  Value value = evaluator.valueOf(definition);
+  if (holdsFunction(value))
+    throw Error("type-mismatch", "a `const` cannot hold a function")
+        .at(definition.name)
+        .help("declare it with `let`");
+  return value;
+}
+
+Variable describeSetting(const Definition& definition, Evaluator& evaluator,
+                         const Defines& defines) {
+  const std::string name(definition.name.text());
+  const std::string what = fmt::format("the setting `{}`", name);
+  Value written = evaluator.evaluate(*definition.value, nullptr);
+  evaluator.trace().here = {definition.name};
+  // A run may last for part of an epoch.
+  if (name == "epochs")
+    written = written.asReal(what);
+
+  const Value value = defines.apply(definition, written);
+  const std::vector<Value> elements = value.is<List>() ? value.asList(what) : std::vector{value};
+  const auto all = [&](auto predicate) { return llvm::all_of(elements, std::mem_fn(predicate)); };
+  if (elements.empty() || !(all(&Value::isNumber) || all(&Value::is<bool>)))
+    throw value.mustBe(what, "a number, true or false, or a list of them")
+        .help("anything else is a `const`");
+
+  Variable variable{Variable::Role::Setting, name};
+  variable.type = {all(&Value::is<bool>)      ? DType::Bool
+                   : all(&Value::is<int64_t>) ? DType::I64
+                                              : DType::F64,
+                   shapeOfOperand(value, what)};
+  for (const Value& element : elements)
+    variable.defaults.push_back(element.is<bool>() ? static_cast<double>(element.asBool(what))
+                                                   : element.asReal(what));
+  variable.help = definition.help;
+  return variable;
+}
+
+int64_t findBatch(const Program& program) {
+  for (const auto& [definition, value] : program.constants) {
+    if (definition->name.text() != "batch")
+      continue;
+    program.trace.here = {definition->name};
+    if (value.asInteger("`batch`") < 1)
+      throw value.mustBe("`batch`", "at least 1");
+    return value.asInteger("`batch`");
+  }
+  throw Error("incomplete", "a program that trains needs the constant `batch`")
+      .at(program.train.keyword)
+      .help("add `const batch = 32`, the number of samples that a rank takes at once");
+}
+
+void buildProgram(Program& program) {
+  program.facts.batch = findBatch(program);
+  declareContext(program);
+  program.trace.here = {program.train.keyword};
+  if (program.graph.find("epochs") == nullptr)
+    program.graph.declare({.role = Variable::Role::Setting,
+                           .name = "epochs",
+                           .type = {DType::F64},
+                           .defaults = {1},
+                           .help = "Passes over the training data."});
+  for (const Phase phase :
+       {Phase::Init, Phase::Gradient, Phase::Update, Phase::Eval, Phase::Predict})
+    Entry(program, phase).build();
+  program.trace.here = {program.train.keyword};
+  program.graph.describe(program.facts);
+}
+
+void elaborate(Modules& modules, const Module& main, const std::vector<std::string>& options,
+               Graph& graph, Trace& trace) {
+  const std::vector<const Definition*> definitions = findOptions(modules);
+  const Defines defines(options, definitions);
+  Evaluator evaluator(graph, trace, defines);
+  ProgramFacts facts{main.name};
+  std::map<const Definition*, Value> constants;
+  std::vector<std::pair<const Definition*, Variable>> settings;
+  for (const Definition* definition : definitions) {
+    if (definition->kind == Definition::Kind::Setting) {
+      settings.emplace_back(definition, describeSetting(*definition, evaluator, defines));
+      continue;
+    }
+    const Value& value = constants[definition] = evaluateConstant(*definition, evaluator);
+    facts.constants.push_back(
+        {std::string(definition->name.text()), value.text(), definition->help});
+  }
+  if (!main.syntax.train)
+    return;
+
+  Program program{graph,     trace, defines, *main.syntax.train, modules.library("step"),
+                  constants, {},    facts};
+  for (const auto& [definition, variable] : settings) {
+    trace.here = {definition->name};
+    graph.declare(variable);
+    program.settings.push_back(definition);
+  }
+  buildProgram(program);
+}
+
+} // namespace
+
+void elaborate(Modules& modules, const Module& main, const std::vector<std::string>& defines,
+               mlir::Operation* target) {
+  Trace trace;
+  Graph graph(target, trace);
+  try {
+    elaborate(modules, main, defines, graph, trace);
+  } catch (const Error& error) {
+    throw trace.explain(error);
+  }
+}
+
+} // namespace tb::dsl

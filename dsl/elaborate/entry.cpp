@@ -1,0 +1,266 @@
+#include "dsl/elaborate/entry.h"
+
+#include "dsl/elaborate/convert.h"
+#include "dsl/elaborate/data.h"
+#include "dsl/elaborate/subscripts.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+#include "llvm/Support/xxhash.h"
+
+namespace tb::dsl {
+namespace {
+
+using Role = Variable::Role;
+
+constexpr std::string_view kEntryNames[] = {"init", "gradient", "update", "eval", "predict"};
+constexpr std::string_view kContextCounters[] = {"seed", "rank", "ranks", "step",
+                                                 "steps_per_epoch"};
+
+} // namespace
+
+void declareContext(Program& program) {
+  for (const std::string_view name : kContextCounters)
+    program.graph.declare(
+        {Role::Context, fmt::format("run.{}", name), {DType::I64}, name == "rank"});
+  program.graph.declare({Role::Context, "run.mask", {DType::Bool, {program.facts.batch}}, true});
+}
+
+Entry::Entry(Program& program, Phase phase)
+    : program_(program), graph_(program.graph), trace_(program.trace), phase_(phase),
+      evaluator_(graph_, trace_, program.defines, this) {}
+
+void Entry::build() {
+  const std::string_view name = kEntryNames[static_cast<size_t>(phase_)];
+  trace_.here = {program_.train.keyword};
+  graph_.beginEntry(name);
+  loadGlobals();
+  const Value last = evaluator_.evaluate(program_.train.body, nullptr);
+
+  trace_.here = {program_.train.keyword};
+  if (!hasInputs_ || !objective_)
+    throw Error("incomplete", "this block has no `{}`{}", hasInputs_ ? "minimize" : "input",
+                phase_ == Phase::Init ? "" : " when `run.training` is false")
+        .help(hasInputs_ ? "write `minimize LOSS with OPTIMIZER`"
+                         : "write `input NAMES = PIPELINE`");
+  if (last.is<Tensor>())
+    throw Error("unused-value", "this gives {}, which is then dropped", last.describe())
+        .at(program_.train.body.statements.back().span);
+
+  trace_.here = {objective_->statement->value->span};
+  if (isTraining())
+    dropFrozenParameters();
+  constexpr std::array kEndings = {&Entry::endInit, &Entry::endGradient, &Entry::endUpdate,
+                                   &Entry::endEval, &Entry::endPredict};
+  (this->*kEndings[static_cast<size_t>(phase_)])();
+  graph_.endEntry();
+  if (phase_ == Phase::Predict && predictions_.empty())
+    graph_.discardEntry(name);
+}
+
+void Entry::loadGlobals() {
+  for (const auto& [definition, value] : program_.constants)
+    evaluator_.define(*definition, value);
+  for (const ast::Definition* setting : program_.settings)
+    evaluator_.define(*setting, graph_.load(setting->name.text()));
+
+  std::vector<std::string> names = {"training", "batch", "epochs", "mask"};
+  std::vector<Value> values = {isTraining(), program_.facts.batch, graph_.load("epochs"),
+                               graph_.load("run.mask")};
+  for (const std::string_view name : kContextCounters) {
+    names.emplace_back(name);
+    values.emplace_back(graph_.load(fmt::format("run.{}", name)));
+  }
+  run_ = Record(std::move(names), std::move(values));
+}
+
+void Entry::checkInModel(std::string_view statement) const {
+  if (inOptimizer_)
+    throw Error("misplaced", "`{}` is not allowed in an optimizer", statement);
+}
+
+void Entry::claim(const std::string& name, std::string_view what) {
+  const auto [first, isNew] = claims_.emplace(name, trace_.userSpans().front());
+  if (!isNew)
+    throw Error("duplicate", "{} is declared twice", what).note("first here", first->second);
+}
+
+Value Entry::step(std::string_view function, std::vector<Value> arguments) {
+  const Value callee = evaluator_.valueOf(*program_.step.find(function));
+  return evaluator_.call(callee.asFunction(function), std::move(arguments));
+}
+
+Tensor Entry::stepTensor(std::string_view function, std::vector<Value> arguments) {
+  return step(function, std::move(arguments)).asTensor(function);
+}
+
+Tensor Entry::toScalar(const Value& value, DType dtype, std::string_view what) {
+  if (!shapeOfOperand(value, what).empty())
+    throw value.mustBe(what, "a single number");
+  return convert(graph_, value, {dtype});
+}
+
+void Entry::output(Role role, const std::string& name, const Tensor& value) {
+  graph_.declare({role, name, value.type});
+  graph_.store(name, value);
+}
+
+Tensor Entry::declareVariable(bool isParam, const std::string& name,
+                              llvm::function_ref<Value()> initializer) {
+  if (isParam)
+    checkInModel("param");
+  try {
+    claim(name, fmt::format("`{}`", name));
+  } catch (Error& error) {
+    throw error.help("give each call a label of its own, as in `conv@first(x, 8)`, or in a loop "
+                     "`conv@\"layer{i}\"(x, 8)`");
+  }
+  const llvm::SaveAndRestore initializing(initializing_, name);
+  const std::string what = fmt::format("the first value of `{}`", name);
+  const Tensor start = toTensor(graph_, initializer(), what);
+  if (isParam && !isFloat(start.dtype()))
+    throw Value(start).mustBe(what, "of f32 or f64").help("what is not trained is a `state`");
+  if (start.isPerRank)
+    throw Error("per-rank", "{} depends on the batch or on the rank", what)
+        .help("`zeros_like(x)` and `x.shape` use only the shape of `x`");
+
+  if (phase_ == Phase::Init)
+    output(isParam ? Role::Param : inOptimizer_ ? Role::Optimizer : Role::State, name, start);
+  const Variable* variable = graph_.find(name);
+  if (variable == nullptr || variable->type != start.type)
+    throw Error("training-only", "`{}` is {} here, but {} in training", name, start.type.text(),
+                variable != nullptr ? variable->type.text() : "is not declared");
+  // `init` stores a variable only as it ends, so one initializer sees another through its value.
+  const Tensor value = phase_ == Phase::Init ? start : graph_.load(name);
+  if (isParam)
+    parameters_.push_back({name, value});
+  return value;
+}
+
+Tensor Entry::write(const std::string& state, const Value& value) {
+  const TensorType& type = graph_.find(state)->type;
+  const std::string what = fmt::format("the new value of `{}`", state);
+  const Dims shape = shapeOfOperand(value, what);
+  const DType given = commonType(value, Category::Boolean, what);
+  const bool losesFraction = isFloat(given) && !isFloat(type.dtype);
+  if ((shape != type.shape && value.is<Tensor>()) || losesFraction)
+    throw value.mustBe(what, type.text());
+  Tensor tensor = convert(graph_, value, type);
+  if (inOptimizer_ && tensor.isPerRank)
+    throw Error("per-rank", "{} depends on the batch or on the rank", what);
+  (inOptimizer_ ? optimizerWrites_ : modelWrites_).insert_or_assign(state, tensor);
+  return tensor;
+}
+
+Value Entry::declareInputs(const std::vector<Span>& names, const Value& pipeline) {
+  checkInModel("input");
+  claim("input statement", "`input`");
+  hasInputs_ = true;
+  const DataDescription data = describeData(pipeline);
+  if (data.fields.size() != names.size())
+    throw Error("data", "this pipeline gives {}, but `input` names {}",
+                counted(data.fields.size(), "tensor", "tensors"), names.size());
+  (isTraining() ? program_.facts.trainData : program_.facts.evalData) = data.stages;
+
+  std::vector<Value> inputs;
+  for (const auto& [span, field] : llvm::zip_equal(names, data.fields)) {
+    const std::string name(span.text());
+    TensorType type = field.type;
+    type.shape.insert(type.shape.begin(), program_.facts.batch);
+    trace_.here = {span};
+    if (phase_ == Phase::Init)
+      graph_.declare({.role = Role::Input,
+                      .name = name,
+                      .type = type,
+                      .isPerRank = true,
+                      .limit = field.limit});
+    const Variable* variable = graph_.find(name);
+    if (variable == nullptr || variable->type != type)
+      throw Error("training-only", "`{}` is {} in evaluation, but {} in training", name,
+                  type.text(), variable != nullptr ? variable->type.text() : "is not declared");
+    inputs.emplace_back(graph_.load(name));
+  }
+  return List(std::move(inputs));
+}
+
+Entry::Ratio Entry::toRatio(const Value& value, std::string_view what) {
+  const auto* tensor = value.getIf<Tensor>();
+  const bool isPerSample =
+      tensor != nullptr && tensor->rank() > 0 && tensor->shape().front() == program_.facts.batch;
+  if (!isPerSample && !value.is<Record>())
+    throw value
+        .mustBe(what, fmt::format("a tensor whose axis 0 is the batch of {}", program_.facts.batch))
+        .help("leave the mean to the compiler, which knows about short batches and other ranks; "
+              "for any other mean, give `{sum, weight}`");
+  const Value ratio = isPerSample ? step("ratio", {value}) : value;
+  const Value sum = selectField(ratio, "sum");
+  const Dims shape = shapeOfOperand(sum, "`sum`");
+  return {toScalar(sum, commonType(sum, Category::Real, "`sum`"), "`sum`"),
+          toScalar(selectField(ratio, "weight"), DType::F64, "`weight`")};
+}
+
+void Entry::minimize(const ast::Statement& statement, const Value& loss, Binding* scope) {
+  checkInModel("minimize");
+  claim("eval.loss", "the loss");
+  objective_ = {&statement, scope, toRatio(loss, "a loss")};
+  metrics_.insert({"loss", objective_->loss});
+}
+
+void Entry::freeze(const Value& patterns) {
+  checkInModel("freeze");
+  for (const Value& pattern : patterns.is<List>() ? patterns.asList("") : std::vector{patterns})
+    frozenPatterns_.emplace_back(pattern.asString("a pattern of paths"),
+                                 trace_.userSpans().front());
+}
+
+void Entry::addMetric(Span name, const Value& value) {
+  checkInModel("metric");
+  const Ratio ratio = toRatio(value, "a metric");
+  trace_.here = {name};
+  claim(fmt::format("eval.{}", name.text()), fmt::format("the metric `{}`", name.text()));
+  metrics_.insert({std::string(name.text()), ratio});
+}
+
+void Entry::addPrediction(Span name, const Value& value) {
+  checkInModel("predict");
+  const Tensor& tensor = value.asTensor("a prediction");
+  if (tensor.rank() == 0 || tensor.shape().front() != program_.facts.batch)
+    throw value.mustBe("a prediction", fmt::format("a tensor whose axis 0 is the batch of {}",
+                                                   program_.facts.batch));
+  trace_.here = {name};
+  claim(fmt::format("predict.{}", name.text()), fmt::format("the prediction `{}`", name.text()));
+  predictions_.insert({std::string(name.text()), tensor});
+}
+
+void Entry::report(std::string_view name, const Value& value) {
+  const Tensor scalar = toScalar(value, DType::F64, "a report");
+  if (scalar.isPerRank)
+    throw Error("per-rank", "this report depends on the batch or on the rank")
+        .help("reports describe the update; `metric` scores samples");
+  if (name == "loss")
+    throw Error("duplicate", "the loss is always reported");
+  reports_.insert({std::string(name), scalar});
+}
+
+Value Entry::trainedParameters() const {
+  if (!inOptimizer_)
+    throw Error("misplaced", "`parameters` can be called only after the `with` of `minimize`");
+  std::vector<Value> records;
+  records.reserve(parameters_.size());
+  for (const Parameter& parameter : parameters_)
+    records.emplace_back(Record({"path", "value", "gradient"},
+                                {parameter.name, parameter.value, *parameter.gradient}));
+  return List(std::move(records));
+}
+
+Tensor Entry::randomKey(bool isShared) {
+  // A site is known by its path, so that adding a layer leaves the other layers' draws alone.
+  const bool isInitializer = !initializing_.empty();
+  const std::string& path = isInitializer ? initializing_ : trace_.path;
+  const std::string site = fmt::format("{} {}", path, draws_[path]++);
+  const auto hash = static_cast<int64_t>(llvm::xxh3_64bits(site) >> 1);
+  if (isInitializer)
+    return stepTensor("first_key", {hash});
+  return stepTensor("step_key", {hash, isShared || inOptimizer_});
+}
+
+} // namespace tb::dsl

@@ -1,0 +1,133 @@
+// Builds one entry point.
+//
+// Every entry point runs the whole `train` block, and differs only in what the block's statements
+// do and in what it stores at the end. The rest is dead code, which the graph drops: `init` keeps
+// only the initializers, and `update` only the optimizer.
+
+#pragma once
+
+#include "dsl/elaborate/evaluator.h"
+#include "dsl/syntax/modules.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace tb::dsl {
+
+/// In the order in which they are built. `Init` declares the variables that the others use.
+enum class Phase { Init, Gradient, Update, Eval, Predict };
+
+/// What the entry points of a program share.
+struct Program {
+  Graph& graph;
+  Trace& trace;
+  const Defines& defines;
+  const ast::Train& train;
+  /// std/step.tb.
+  const Module& step;
+  std::map<const ast::Definition*, Value> constants;
+  std::vector<const ast::Definition*> settings;
+  /// The entry points add the data pipelines.
+  ProgramFacts facts;
+};
+
+/// Declares the `run.*` variables.
+void declareContext(Program& program);
+
+class Entry {
+public:
+  Entry(Program& program, Phase phase);
+
+  void build();
+
+  // What the statements do. Errors belong where the trace is.
+
+  Tensor declareVariable(bool isParam, const std::string& name,
+                         llvm::function_ref<Value()> initializer);
+  /// Returns the value as the state will hold it.
+  Tensor write(const std::string& state, const Value& value);
+  /// Returns a list of the inputs.
+  Value declareInputs(const std::vector<Span>& names, const Value& pipeline);
+  void minimize(const ast::Statement& statement, const Value& loss, Binding* scope);
+  void freeze(const Value& patterns);
+  void addMetric(Span name, const Value& value);
+  void addPrediction(Span name, const Value& value);
+  void report(std::string_view name, const Value& value);
+
+  // What the builtins ask.
+
+  const Value& run() const { return run_; }
+  Value trainedParameters() const;
+  Tensor randomKey(bool isShared);
+
+private:
+  /// A mean that is yet to be taken, since batches and ranks add to both of its parts.
+  struct Ratio {
+    Tensor sum;
+    Tensor weight;
+  };
+
+  struct Parameter {
+    std::string name;
+    Tensor value;
+    /// The mean over all ranks. Only the optimizer has it.
+    std::optional<Tensor> gradient;
+  };
+
+  struct Objective {
+    const ast::Statement* statement;
+    Binding* scope;
+    Ratio loss;
+  };
+
+  template <typename T>
+  using Named = llvm::MapVector<std::string, T, std::map<std::string, unsigned>>;
+
+  // entry.cpp
+  bool isTraining() const { return phase_ <= Phase::Update; }
+  void loadGlobals();
+  void checkInModel(std::string_view statement) const;
+  void claim(const std::string& name, std::string_view what);
+  Ratio toRatio(const Value& value, std::string_view what);
+  /// Calls a function of std/step.tb.
+  Value step(std::string_view function, std::vector<Value> arguments);
+  Tensor stepTensor(std::string_view function, std::vector<Value> arguments);
+  Tensor toScalar(const Value& value, DType dtype, std::string_view what);
+  void output(Variable::Role role, const std::string& name, const Tensor& value);
+
+  // endings.cpp
+  void dropFrozenParameters();
+  void endInit();
+  void endGradient();
+  void endUpdate();
+  void endEval();
+  void endPredict();
+  std::vector<Tensor> optimize();
+  void moveTo(const std::string& variable);
+
+  Program& program_;
+  Graph& graph_;
+  Trace& trace_;
+  Phase phase_;
+  Evaluator evaluator_;
+  Value run_;
+
+  /// Where each name of a variable or an output was declared in this run of the block.
+  std::map<std::string, Span> claims_;
+  std::vector<Parameter> parameters_;
+  std::vector<std::pair<std::string, Span>> frozenPatterns_;
+  bool hasInputs_ = false;
+  std::optional<Objective> objective_;
+  Named<Tensor> modelWrites_;
+  Named<Tensor> optimizerWrites_;
+  Named<Ratio> metrics_;
+  Named<Tensor> predictions_;
+  Named<Tensor> reports_;
+
+  /// The variable whose initializer is running, if one is.
+  std::string initializing_;
+  bool inOptimizer_ = false;
+  /// How many draws each site has made.
+  std::map<std::string, int64_t> draws_;
+};
+
+} // namespace tb::dsl

@@ -1,0 +1,108 @@
+// Builds the module of the `tb` dialect. The rest of elaboration knows nothing of MLIR.
+
+#pragma once
+
+#include "dsl/elaborate/trace.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <variant>
+
+namespace mlir {
+class Operation;
+} // namespace mlir
+
+namespace tb::dsl {
+
+struct Variable {
+  /// The artifact's schema says what each means.
+  enum class Role { Param, State, Optimizer, Staged, Input, Setting, Context, Output };
+
+  Role role;
+  std::string name;
+  TensorType type;
+  bool isPerRank = false;
+  /// Of a setting.
+  std::vector<double> defaults;
+  std::string help;
+  /// Of an integer input.
+  std::optional<int64_t> limit;
+  /// Set by `declare`.
+  Span origin;
+};
+
+struct DataStage {
+  std::string name;
+  std::map<std::string, std::variant<std::string, std::vector<double>>> arguments;
+};
+
+/// The contents of `tb.program`.
+struct ProgramFacts {
+  struct Constant {
+    std::string name;
+    std::string value;
+    std::string help;
+  };
+
+  std::string title;
+  int64_t batch = 0;
+  std::vector<Constant> constants;
+  std::vector<DataStage> trainData;
+  std::vector<DataStage> evalData;
+};
+
+/// Ops take their locations from the trace. Their operands must be valid; only the size of a
+/// result is checked here.
+class Graph {
+public:
+  struct Attribute {
+    std::string_view name;
+    std::variant<int64_t, Dims> value;
+  };
+  /// An element of a constant. A boolean is 0 or 1.
+  using Number = std::variant<int64_t, double>;
+
+  Graph(mlir::Operation* module, const Trace& trace);
+  ~Graph();
+
+  void describe(const ProgramFacts& facts);
+
+  /// Throws if the name is taken.
+  void declare(Variable variable);
+  const Variable* find(std::string_view name) const;
+  void freeze(std::string_view parameter);
+
+  void beginEntry(std::string_view name);
+  /// Drops the ops that no store needs.
+  void endEntry();
+  /// Removes an entry point that has ended.
+  void discardEntry(std::string_view name);
+
+  Tensor load(std::string_view variable);
+  void store(std::string_view variable, const Tensor& value);
+
+  /// One number stands for all the elements.
+  Tensor constant(const TensorType& type, llvm::ArrayRef<Number> elements);
+  /// Any op with one result and only integer attributes, by its name in the dialect.
+  Tensor emit(std::string_view op, llvm::ArrayRef<Tensor> operands, const TensorType& result,
+              llvm::ArrayRef<Attribute> attributes = {});
+  Tensor compare(std::string_view predicate, const Tensor& lhs, const Tensor& rhs);
+  Tensor reduce(std::string_view combiner, const Tensor& input, DimsRef axes);
+  Tensor allReduce(const Tensor& input);
+
+  std::vector<Tensor> gradient(const Tensor& output, llvm::ArrayRef<Tensor> inputs);
+  /// `backward` maps the result's gradient to those of `inputs`. What it makes is visible only to
+  /// it.
+  Tensor customGradient(const Tensor& value, llvm::ArrayRef<Tensor> inputs,
+                        llvm::function_ref<std::vector<Tensor>(const Tensor&)> backward);
+  bool isInBackward() const;
+
+private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+} // namespace tb::dsl
