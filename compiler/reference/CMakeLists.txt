@@ -1,0 +1,1 @@
+tb_library(tb_reference LINK tb_dialect)
