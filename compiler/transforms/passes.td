@@ -19,3 +19,22 @@ def CpuLayout : Pass<"tb-cpu-layout", "::mlir::func::FuncOp"> {
 def Fuse : Pass<"tb-fuse", "::mlir::func::FuncOp"> {
   let summary = "Groups all computation into kernels";
 }
+
+def CheckSizes : Pass<"tb-check-sizes", "::mlir::ModuleOp"> {
+  let summary = "Refuses tensors with more elements than a kernel can index";
+}
+
+def Schedule : Pass<"tb-schedule", "::mlir::func::FuncOp"> {
+  let summary = "Orders kernels so that little memory is live at once";
+}
+
+def BucketCollectives : Pass<"tb-bucket-collectives", "::mlir::func::FuncOp"> {
+  let summary = "Groups all_reduces into buckets that start early and are waited for late";
+  // The default is that of PyTorch's DistributedDataParallel.
+  let options = [Option<"bucketBytes", "bucket-bytes", "int64_t", "25 << 20",
+                        "A bucket is full once it holds this many bytes">];
+}
+
+def PlanMemory : Pass<"tb-plan-memory", "::mlir::ModuleOp"> {
+  let summary = "Gives every variable, literal and temporary an offset in one arena";
+}

@@ -1,0 +1,34 @@
+// The memory plan, as tb-plan-memory records it in the IR.
+//
+// The arena holds the variables, then the literals, then the temporaries. A variable, and each op
+// whose results have bytes of their own, carries their offsets. The module carries the extent of
+// the temporaries.
+
+#pragma once
+
+#include "compiler/dialect/ops.h"
+
+namespace tb {
+
+/// A cache line, and the widest vector.
+inline constexpr int64_t kArenaAlignment = 64;
+
+inline int64_t alignInArena(int64_t bytes) {
+  return (bytes + kArenaAlignment - 1) / kArenaAlignment * kArenaAlignment;
+}
+
+inline constexpr llvm::StringLiteral kOffsetsAttr = "tb.offsets";
+inline constexpr llvm::StringLiteral kTemporariesAttr = "tb.temporaries";
+
+struct ArenaSpan {
+  int64_t offset = 0;
+  int64_t bytes = 0;
+};
+
+ArenaSpan spanOf(VariableOp variable);
+
+ArenaSpan spanOf(mlir::Value value);
+
+ArenaSpan temporariesOf(mlir::ModuleOp module);
+
+} // namespace tb

@@ -1,0 +1,169 @@
+// Gives every value a place in one arena, so that nothing is allocated while a program runs.
+//
+//   | variables | literals | temporaries of whichever entry point is running |
+//
+// A stored value is computed straight into its variable where that is safe, and is copied there
+// otherwise. The variables that a bucket sums lie side by side, so that it is exchanged in one
+// piece. A temporary takes over an operand that dies in its kernel; the rest are packed by
+// lifetime.
+//
+// Requires: scheduled entry points, with collectives in buckets.
+// Ensures:  offsets are recorded as memory_plan.h describes, and are 64-byte aligned. A stored
+//           value lies in its variable, and a collective's results lie where its operands did.
+
+#include "compiler/transforms/in_place.h"
+#include "compiler/transforms/memory_plan.h"
+#include "compiler/transforms/pack_buffers.h"
+#include "compiler/transforms/passes.h"
+#include "compiler/transforms/storage.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+
+namespace tb {
+
+#define GEN_PASS_DEF_PLANMEMORY
+#include "compiler/transforms/passes.h.inc"
+
+namespace {
+
+LogicalResult checkIsScheduled(func::FuncOp entry) {
+  for (Operation& op : entry.front().without_terminator())
+    if (!isa<LoadOp, StoreOp, ConstantOp, ReshapeOp, FusionOp, CopyOp, AllReduceStartOp,
+             AllReduceWaitOp>(op))
+      return op.emitOpError("has no place in a memory plan; run tb-fuse and "
+                            "tb-bucket-collectives first");
+  return success();
+}
+
+void setOffsets(Operation* op, ArrayRef<int64_t> offsets) {
+  op->setAttr(kOffsetsAttr, DenseI64ArrayAttr::get(op->getContext(), offsets));
+}
+
+/// The part of the arena that outlives the entry points. A variable is known by its name, and a
+/// literal by its value.
+class PersistentArea {
+public:
+  /// The offset of `key`, which is placed at the end if it is new.
+  int64_t place(Attribute key, Type type) {
+    auto [found, isNew] = offsets_.try_emplace(key, bytes_);
+    if (isNew)
+      bytes_ += alignInArena(byteSize(type));
+    return found->second;
+  }
+
+  int64_t offsetOf(Attribute key) const { return offsets_.at(key); }
+
+  int64_t bytes() const { return bytes_; }
+
+private:
+  DenseMap<Attribute, int64_t> offsets_;
+  int64_t bytes_ = 0;
+};
+
+PersistentArea placePersistentValues(ModuleOp module, const Homes& homes) {
+  PersistentArea area;
+  for (auto entry : module.getOps<func::FuncOp>())
+    for (auto start : entry.getOps<AllReduceStartOp>())
+      for (Value input : start.getInputs())
+        if (StringAttr variable = homes.lookup(storageOf(input)))
+          area.place(variable, input.getType());
+  for (auto variable : module.getOps<VariableOp>())
+    setOffsets(variable, area.place(variable.getSymNameAttr(), variable.getType()));
+  for (auto entry : module.getOps<func::FuncOp>()) {
+    for (auto load : entry.getOps<LoadOp>())
+      setOffsets(load, area.offsetOf(load.getVariableAttr().getAttr()));
+    for (auto constant : entry.getOps<ConstantOp>())
+      setOffsets(constant, area.place(constant.getValue(), constant.getType()));
+  }
+  return area;
+}
+
+bool writesResults(Operation& op) { return isa<FusionOp, CopyOp>(op); }
+
+/// The buffers of one entry point. Values that overwrite each other share a buffer.
+class Temporaries {
+public:
+  Temporaries(Block& entry, const Homes& homes) {
+    for (auto [step, op] : llvm::enumerate(entry)) {
+      for (Value operand : op.getOperands())
+        if (auto index = indexOf(operand))
+          buffers_[*index].last = step;
+      if (writesResults(op))
+        addResults(op, step, homes);
+    }
+    bytes_ = packBuffers(buffers_);
+  }
+
+  int64_t offsetOf(Value value) const { return buffers_[indices_.at(value)].offset; }
+
+  int64_t bytes() const { return bytes_; }
+
+private:
+  std::optional<size_t> indexOf(Value value) const {
+    auto found = indices_.find(storageOf(value));
+    return found == indices_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void addResults(Operation& op, size_t step, const Homes& homes) {
+    SetVector<Value> candidates;
+    for (Value operand : op.getOperands())
+      if (indexOf(operand))
+        candidates.insert(viewedValue(operand));
+    for (OpResult result : op.getResults()) {
+      if (homes.contains(result))
+        continue;
+      const auto* old =
+          llvm::find_if(candidates, [&](Value value) { return canTakeBytesOf(result, value); });
+      if (old != candidates.end()) {
+        size_t index = *indexOf(*old);
+        indices_[result] = index;
+        candidates.erase(old);
+      } else {
+        indices_[result] = buffers_.size();
+        buffers_.push_back({alignInArena(byteSize(result.getType())), step, step});
+      }
+    }
+  }
+
+  std::vector<Buffer> buffers_;
+  DenseMap<Value, size_t> indices_;
+  int64_t bytes_ = 0;
+};
+
+/// Returns the bytes that the entry point's temporaries take.
+int64_t placeResults(Block& entry, const Homes& homes, const PersistentArea& area) {
+  Temporaries temporaries(entry, homes);
+  for (Operation& op : llvm::make_filter_range(entry, writesResults)) {
+    SmallVector<int64_t> offsets;
+    for (Value result : op.getResults()) {
+      StringAttr variable = homes.lookup(result);
+      offsets.push_back(variable ? area.offsetOf(variable)
+                                 : area.bytes() + temporaries.offsetOf(result));
+    }
+    setOffsets(&op, offsets);
+  }
+  return temporaries.bytes();
+}
+
+struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    Homes homes;
+    for (auto entry : module.getOps<func::FuncOp>()) {
+      if (failed(checkIsScheduled(entry)))
+        return signalPassFailure();
+      homes.insert_range(makeInPlace(entry.front()));
+    }
+    PersistentArea area = placePersistentValues(module, homes);
+    int64_t temporaryBytes = 0;
+    for (auto entry : module.getOps<func::FuncOp>())
+      temporaryBytes = std::max(temporaryBytes, placeResults(entry.front(), homes, area));
+    module->setAttr(kTemporariesAttr,
+                    DenseI64ArrayAttr::get(&getContext(), {area.bytes(), temporaryBytes}));
+  }
+};
+
+} // namespace
+} // namespace tb

@@ -1,0 +1,32 @@
+#include "compiler/transforms/storage.h"
+
+using namespace mlir;
+
+namespace tb {
+
+OpResult storageOf(Value value) {
+  auto result = cast<OpResult>(viewedValue(value));
+  while (isa<AllReduceOp, AllReduceStartOp, AllReduceWaitOp>(result.getOwner()))
+    result = cast<OpResult>(viewedValue(result.getOwner()->getOperand(result.getResultNumber())));
+  return result;
+}
+
+SmallVector<OpOperand*> usesThroughViews(Value value) {
+  SmallVector<OpOperand*> uses;
+  SmallVector<Value> views = {value};
+  while (!views.empty()) {
+    for (OpOperand& use : views.pop_back_val().getUses()) {
+      if (auto view = dyn_cast<ReshapeOp>(use.getOwner()))
+        views.push_back(view.getResult());
+      else
+        uses.push_back(&use);
+    }
+  }
+  return uses;
+}
+
+bool isPersistent(Value value) {
+  return isa<LoadOp, ConstantOp>(viewedValue(value).getDefiningOp());
+}
+
+} // namespace tb

@@ -1,0 +1,18 @@
+// Which values of a fused entry point share their bytes, and who reads them.
+
+#pragma once
+
+#include "compiler/dialect/ops.h"
+
+namespace tb {
+
+/// The value whose bytes `value` occupies, looking through views and in-place collectives.
+mlir::OpResult storageOf(mlir::Value value);
+
+/// The uses of `value` and of its views, without the reshapes that make those views.
+llvm::SmallVector<mlir::OpOperand*> usesThroughViews(mlir::Value value);
+
+/// Whether `value` is a view of a variable or a literal, whose bytes outlive the entry point.
+bool isPersistent(mlir::Value value);
+
+} // namespace tb
