@@ -1,0 +1,24 @@
+// Translates the IR into the tables of the artifact's schema.
+
+#pragma once
+
+#include "compiler/artifact/artifact_writer.h"
+#include "runtime/artifact/schema_generated.h"
+
+namespace tb {
+
+schema::DType dtypeOf(mlir::Type element);
+
+/// The program without its targets.
+schema::ProgramT describeProgram(mlir::ModuleOp module);
+
+schema::TargetT describeTarget(mlir::ModuleOp planned, const KernelTable& kernels,
+                               const CpuCode& code);
+
+/// Adds a table to a list of them, and returns it to be filled in.
+template <typename Table>
+Table& append(std::vector<std::unique_ptr<Table>>& tables) {
+  return *tables.emplace_back(std::make_unique<Table>());
+}
+
+} // namespace tb

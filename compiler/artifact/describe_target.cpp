@@ -1,0 +1,161 @@
+#include "compiler/artifact/describe.h"
+#include "compiler/codegen/cpu/cpu_features.h"
+#include "compiler/dialect/source_line.h"
+#include "compiler/transforms/memory_plan.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/Support/Path.h"
+
+using namespace mlir;
+
+namespace tb {
+namespace {
+
+schema::Span toSchema(ArenaSpan span) {
+  return {static_cast<uint64_t>(span.offset), static_cast<uint64_t>(span.bytes)};
+}
+
+std::unique_ptr<schema::Span> boxed(ArenaSpan span) {
+  return std::make_unique<schema::Span>(toSchema(span));
+}
+
+/// Leaves the folder out, so that an artifact does not depend on where its source lay.
+std::string describeLocation(FusionOp fusion) {
+  FileLineColLoc line = sourceLineOf(mainOpOf(fusion)->getLoc());
+  if (!line)
+    return "";
+  return (llvm::sys::path::filename(line.getFilename()) + ":" + Twine(line.getLine())).str();
+}
+
+schema::LaunchT describeLaunch(FusionOp fusion, const KernelTable& kernels) {
+  schema::LaunchT launch;
+  launch.kernel = kernels.kernelOf(fusion);
+  for (Value operand : fusion.getInputs())
+    launch.arguments.push_back(toSchema(spanOf(operand)));
+  for (Value result : fusion.getResults())
+    launch.arguments.push_back(toSchema(spanOf(result)));
+  launch.location = describeLocation(fusion);
+  return launch;
+}
+
+schema::CopyT describeCopy(CopyOp op) {
+  schema::CopyT copy;
+  copy.source = boxed(spanOf(op.getInput()));
+  copy.destination = boxed(spanOf(op.getResult()));
+  return copy;
+}
+
+/// Neighbours become one span. The padding between them is summed too, and nothing reads it.
+schema::AllReduceStartT describeStart(AllReduceStartOp op, uint32_t id) {
+  auto spans = llvm::map_to_vector(op.getInputs(), [](Value input) { return spanOf(input); });
+  llvm::sort(spans, [](ArenaSpan a, ArenaSpan b) { return a.offset < b.offset; });
+  SmallVector<ArenaSpan> merged;
+  for (ArenaSpan span : spans) {
+    if (!merged.empty() && merged.back().offset + alignInArena(merged.back().bytes) == span.offset)
+      merged.back().bytes = span.offset + span.bytes - merged.back().offset;
+    else
+      merged.push_back(span);
+  }
+  schema::AllReduceStartT start;
+  start.id = id;
+  start.dtype = dtypeOf(elementType(op.getInputs().front()));
+  llvm::transform(merged, std::back_inserter(start.spans), toSchema);
+  return start;
+}
+
+void describeEntry(func::FuncOp function, const KernelTable& kernels, schema::EntryT& entry) {
+  entry.name = function.getSymName();
+  DenseMap<Operation*, uint32_t> ids;
+  for (Operation& op : function.front()) {
+    if (auto fusion = dyn_cast<FusionOp>(op)) {
+      append(entry.steps).action.Set(describeLaunch(fusion, kernels));
+    } else if (auto copy = dyn_cast<CopyOp>(op)) {
+      if (spanOf(copy.getInput()).offset != spanOf(copy.getResult()).offset)
+        append(entry.steps).action.Set(describeCopy(copy));
+    } else if (auto start = dyn_cast<AllReduceStartOp>(op)) {
+      const auto id = static_cast<uint32_t>(ids.size());
+      ids[start] = id;
+      append(entry.steps).action.Set(describeStart(start, id));
+    } else if (isa<AllReduceWaitOp>(op)) {
+      schema::AllReduceWaitT wait;
+      wait.id = ids.at(op.getOperand(0).getDefiningOp());
+      append(entry.steps).action.Set(std::move(wait));
+    }
+  }
+}
+
+std::vector<uint8_t> bytesOf(ElementsAttr elements) {
+  const auto width = static_cast<unsigned>(elementBytes(elements.getElementType()));
+  std::vector<uint8_t> bytes;
+  auto add = [&](const APInt& bits) {
+    for (unsigned byte = 0; byte < width; ++byte)
+      bytes.push_back(static_cast<uint8_t>(bits.getZExtValue() >> (8 * byte)));
+  };
+  if (isa<FloatType>(elements.getElementType()))
+    for (const APFloat& value : elements.getValues<APFloat>())
+      add(value.bitcastToAPInt());
+  else
+    llvm::for_each(elements.getValues<APInt>(), add);
+  return bytes;
+}
+
+void addLiterals(ModuleOp module, schema::TargetT& target) {
+  DenseSet<Attribute> seen;
+  for (auto entry : module.getOps<func::FuncOp>()) {
+    for (auto constant : entry.getOps<ConstantOp>()) {
+      if (!seen.insert(constant.getValue()).second)
+        continue;
+      schema::LiteralT& literal = append(target.literals);
+      literal.offset = spanOf(constant.getResult()).offset;
+      literal.data = bytesOf(constant.getValue());
+    }
+  }
+}
+
+void addKernels(const KernelTable& kernels, const CpuCode& code, schema::TargetT& target) {
+  for (auto [index, info] : llvm::enumerate(code.kernels)) {
+    schema::KernelT& kernel = append(target.kernels);
+    kernel.name = kernels.name(index);
+    kernel.flops = info.flops;
+    for (const cpu::Phase& source : info.phases) {
+      schema::PhaseT& phase = append(kernel.phases);
+      phase.symbol = source.symbol;
+      phase.tasks = source.tasks;
+    }
+  }
+}
+
+/// Kernels run one at a time, so they share one workspace, which ends the arena.
+void addMemory(ModuleOp module, const CpuCode& code, schema::TargetT& target) {
+  for (auto variable : module.getOps<VariableOp>())
+    target.variable_offsets.push_back(spanOf(variable).offset);
+  const ArenaSpan temporaries = temporariesOf(module);
+  ArenaSpan workspace{temporaries.offset + temporaries.bytes, 0};
+  int64_t scratchBytes = 0;
+  for (const cpu::KernelInfo& kernel : code.kernels) {
+    workspace.bytes = std::max(workspace.bytes, alignInArena(kernel.workspaceBytes));
+    scratchBytes = std::max(scratchBytes, alignInArena(kernel.scratchBytes));
+  }
+  target.temporaries = boxed(temporaries);
+  target.workspace = boxed(workspace);
+  target.arena_bytes = workspace.offset + workspace.bytes;
+  target.scratch_bytes = scratchBytes;
+}
+
+} // namespace
+
+schema::TargetT describeTarget(ModuleOp planned, const KernelTable& kernels, const CpuCode& code) {
+  schema::TargetT target;
+  target.name = "cpu:" + std::string(code.level.name);
+  target.device = schema::Device::Cpu;
+  target.features = cpu::featuresOf(code.level);
+  target.code.assign(code.sharedObject.begin(), code.sharedObject.end());
+  addKernels(kernels, code, target);
+  for (auto entry : planned.getOps<func::FuncOp>())
+    describeEntry(entry, kernels, append(target.entries));
+  addLiterals(planned, target);
+  addMemory(planned, code, target);
+  return target;
+}
+
+} // namespace tb

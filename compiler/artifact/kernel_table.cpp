@@ -1,0 +1,64 @@
+#include "compiler/artifact/kernel_table.h"
+
+#include "compiler/codegen/common/fusion_analysis.h"
+#include "compiler/transforms/memory_plan.h"
+
+#include "mlir/IR/OperationSupport.h"
+
+using namespace mlir;
+
+namespace tb {
+namespace {
+
+llvm::hash_code hashBody(FusionOp fusion) {
+  llvm::hash_code hash = llvm::hash_combine_range(fusion.getOperandTypes());
+  for (Operation& op : *fusion.getBody())
+    hash = llvm::hash_combine(
+        hash, OperationEquivalence::computeHash(&op, OperationEquivalence::ignoreHashValue,
+                                                OperationEquivalence::ignoreHashValue,
+                                                OperationEquivalence::IgnoreLocations));
+  return hash;
+}
+
+NamedAttrList attributesWithoutOffsets(FusionOp fusion) {
+  NamedAttrList attributes(fusion->getAttrDictionary());
+  attributes.erase(kOffsetsAttr);
+  return attributes;
+}
+
+bool areSameKernel(FusionOp a, FusionOp b) {
+  return attributesWithoutOffsets(a) == attributesWithoutOffsets(b) &&
+         OperationEquivalence::isRegionEquivalentTo(&a.getRegion(), &b.getRegion(),
+                                                    OperationEquivalence::IgnoreLocations);
+}
+
+} // namespace
+
+KernelTable::KernelTable(ModuleOp module) {
+  DenseMap<llvm::hash_code, SmallVector<size_t, 1>> kernelsByHash;
+  module.walk([&](FusionOp fusion) {
+    auto& candidates = kernelsByHash[hashBody(fusion)];
+    const auto* same = llvm::find_if(
+        candidates, [&](size_t kernel) { return areSameKernel(kernels_[kernel], fusion); });
+    if (same != candidates.end()) {
+      indices_[fusion] = *same;
+      return;
+    }
+    indices_[fusion] = kernels_.size();
+    candidates.push_back(kernels_.size());
+    kernels_.push_back(fusion);
+  });
+}
+
+std::string KernelTable::name(size_t kernel) const {
+  return ("k" + Twine(kernel) + "_" + mainOpOf(kernels_[kernel])->getName().stripDialect()).str();
+}
+
+Operation* mainOpOf(FusionOp fusion) {
+  if (Operation* hero = findHero(fusion))
+    return hero;
+  Operation* last = yieldedValues(fusion).front().getDefiningOp();
+  return last ? last : fusion;
+}
+
+} // namespace tb
