@@ -1,13 +1,12 @@
 // The compiler as a library: from a module of the `tb` dialect to the bytes of an artifact.
 //
 // The module may lack a `tb.program` and any of its entry points, as the small programs of tests
-// do. It is left unchanged. Errors are reported as diagnostics of its context.
+// do. It may be at any stage up to `Planned`, and is left unchanged. Errors are reported as
+// diagnostics of its context.
 
 #pragma once
 
-#include "compiler/codegen/cpu/cpu_level.h"
-
-#include "mlir/IR/BuiltinOps.h"
+#include "compiler/stage.h"
 
 #include <chrono>
 #include <functional>
@@ -16,22 +15,8 @@
 
 namespace tb {
 
-/// The forms that a program takes, in order. From `Layout` on, each target has its own.
-enum class Stage {
-  Source,
-  Differentiated,
-  Simplified,
-  Layout,
-  Fused,
-  Scheduled,
-  Planned,
-  Kernels,
-  Llvm,
-  Assembly,
-};
-
 struct CompileOptions {
-  /// One target for each level, the most preferred first.
+  /// One target for each level, the most preferred first. Not empty.
   std::vector<cpu::CpuLevel> levels = {cpu::kAvx2};
   /// If set, is told the wall time of each phase as the phase ends.
   std::function<void(llvm::StringRef phase, std::chrono::duration<double> time)> reportTime;

@@ -1,0 +1,38 @@
+// The subcommands of tbc. Each throws a `runtime::Error`, or returns false once the compiler has
+// printed a diagnostic.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tb::tbc {
+
+struct SourceArguments {
+  std::string path;
+  /// Each is `name=value`.
+  std::vector<std::string> defines;
+};
+
+struct CompileArguments {
+  SourceArguments source;
+  std::string output;
+  std::string precision = "f32";
+  std::vector<std::string> targets;
+  std::string stage;
+  bool showTimes = false;
+};
+
+struct InspectArguments {
+  std::string path;
+  bool json = false;
+};
+
+bool runCompile(const CompileArguments& arguments);
+bool runCheck(const SourceArguments& arguments);
+void runInspect(const InspectArguments& arguments);
+
+/// The stages that `--emit` takes.
+std::vector<std::string> stageNames();
+
+} // namespace tb::tbc

@@ -1,0 +1,99 @@
+// The compiler's command line.
+
+#include "tools/tbc/commands.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstdlib>
+
+namespace tb::tbc {
+namespace {
+
+void addSourceOptions(CLI::App& command, SourceArguments& source) {
+  command
+      .add_option("model", source.path, "A .tb file, the name of a shipped model, or a .mlir stage")
+      ->required()
+      ->type_name("FILE");
+  command.add_option("-D,--define", source.defines, "Set a constant, or a setting's default")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+}
+
+void addCompileOptions(CLI::App& command, CompileArguments& arguments) {
+  addSourceOptions(command, arguments.source);
+  command
+      .add_option("-o,--output", arguments.output,
+                  "Default: the model's name with .bin; with --emit, standard output")
+      ->type_name("FILE");
+  command.add_option("--precision", arguments.precision, "The type to compute in; so far only f32")
+      ->type_name("TYPE");
+  command
+      .add_option("--target", arguments.targets,
+                  "cpu (this one), cpu:x86-64-v3 or cpu:x86-64-v4; default: this CPU and AVX2")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option("--emit", arguments.stage,
+                  fmt::format("Write a stage as text instead: {}", fmt::join(stageNames(), ", ")))
+      ->type_name("STAGE");
+  command.add_flag("--time", arguments.showTimes, "Print the time that each phase takes");
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Compiles a .tb model and its training recipe into a program for tbrun.", "tbc");
+  app.set_version_flag("--version", "tbc " TB_VERSION);
+  app.require_subcommand(0, 1);
+
+  CompileArguments compileArguments;
+  CLI::App* compile = app.add_subcommand("compile", "Compile a model into an artifact");
+  addCompileOptions(*compile, compileArguments);
+
+  SourceArguments checkArguments;
+  CLI::App* check = app.add_subcommand("check", "Report a model's errors without generating code");
+  addSourceOptions(*check, checkArguments);
+
+  InspectArguments inspectArguments;
+  CLI::App* inspect =
+      app.add_subcommand("inspect", "Show an artifact's layers, settings, targets and memory");
+  inspect->add_option("artifact", inspectArguments.path, "A file written by tbc compile")
+      ->required()
+      ->type_name("FILE");
+  inspect->add_flag("--json", inspectArguments.json, "Write JSON");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto commands = app.get_subcommands();
+    throw std::runtime_error(fmt::format("{}; see `tbc {}--help`", error.what(),
+                                         commands.empty() ? "" : commands[0]->get_name() + " "));
+  }
+
+  if (*compile)
+    return runCompile(compileArguments) ? EXIT_SUCCESS : EXIT_FAILURE;
+  if (*check)
+    return runCheck(checkArguments) ? EXIT_SUCCESS : EXIT_FAILURE;
+  if (!*inspect)
+    throw std::runtime_error("expected `compile`, `check` or `inspect`; see `tbc --help`");
+  runInspect(inspectArguments);
+  return EXIT_SUCCESS;
+}
+
+} // namespace
+} // namespace tb::tbc
+
+int main(int argc, char** argv) {
+  try {
+    const int status = tb::tbc::run(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+    return status;
+  } catch (const std::exception& error) {
+    std::cerr << "tbc: error: " << error.what() << "\n";
+    return EXIT_FAILURE;
+  }
+}

@@ -1,0 +1,47 @@
+#include "tools/tbc/shipped_models.h"
+
+#include "runtime/support/error.h"
+
+#include <fmt/ranges.h>
+
+#include <set>
+#include <string>
+
+namespace fs = std::filesystem;
+
+namespace tb::tbc {
+namespace {
+
+bool isFile(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored) && !fs::is_directory(path, ignored);
+}
+
+std::set<std::string> shippedModels() {
+  std::set<std::string> names;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(TB_MODELS_DIR, ignored))
+    if (entry.path().extension() == ".tb")
+      names.insert(entry.path().filename());
+  return names;
+}
+
+} // namespace
+
+fs::path findModel(const fs::path& path) {
+  if (path.has_parent_path() || isFile(path))
+    return path;
+  const std::string name = path.extension() == ".tb" ? path.string() : path.string() + ".tb";
+  if (isFile(name))
+    return name;
+
+  const std::set<std::string> names = shippedModels();
+  if (!names.contains(name))
+    throw runtime::Error("there is no file `{}` here, and no shipped model of that name: {}",
+                         path.string(), fmt::join(names, ", "));
+  fs::path shipped = fs::path(TB_MODELS_DIR) / name;
+  fmt::print(stderr, "tbc: note: there is no file `{}` here; using {}\n", name, shipped.string());
+  return shipped;
+}
+
+} // namespace tb::tbc
