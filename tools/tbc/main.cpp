@@ -11,6 +11,11 @@
 namespace tb::tbc {
 namespace {
 
+/// An unset shell variable must not pass for an option that was left out.
+std::string refuseEmpty(const std::string& text) {
+  return text.empty() ? "the value is empty" : "";
+}
+
 void addSourceOptions(CLI::App& command, SourceArguments& source) {
   command
       .add_option("model", source.path, "A .tb file, the name of a shipped model, or a .mlir stage")
@@ -62,6 +67,10 @@ int run(int argc, char** argv) {
       ->required()
       ->type_name("FILE");
   inspect->add_flag("--json", inspectArguments.json, "Write JSON");
+
+  for (CLI::App* command : {compile, check, inspect})
+    for (CLI::Option* option : command->get_options())
+      option->check(refuseEmpty);
 
   try {
     app.parse(argc, argv);
