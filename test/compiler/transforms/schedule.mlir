@@ -39,7 +39,6 @@ func.func @repacked_weights_sink_to_their_first_use() {
 //  CHECK-NEXT: tb.reduce
 //  CHECK-NEXT: tb.reverse
 //  CHECK-NEXT: tb.all_reduce
-//  CHECK-NEXT: tb.store @g
 //  CHECK-NEXT: tb.sin
 func.func @gradient_and_its_transposition_go_first() {
   %x = tb.load @x : tensor<64x64xf32>

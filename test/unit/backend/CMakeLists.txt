@@ -1,0 +1,1 @@
+tb_unit_test(backend_test LINK tb_compiler tb_cpu_runtime)
