@@ -35,10 +35,10 @@ public:
 protected:
   ImageDataset(IndexReader& index, const DataSpec& spec);
 
+private:
   /// `read` adds the name of the sample to any error.
   virtual LazyImage load(int64_t sample, int channels) const = 0;
 
-private:
   std::string description_;
   std::vector<int32_t> labels_;
   ImagePipeline pipeline_;

@@ -89,6 +89,7 @@ bool convert(std::span<const std::byte> source, std::span<std::byte> destination
     const auto value = valueOf(stored);
     if (!fits<To>(value))
       return false;
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an I8 is a number, and keeps its sign.
     const auto result = static_cast<To>(value);
     std::memcpy(&destination[i * sizeof(To)], &result, sizeof(To));
   }

@@ -128,8 +128,7 @@ TEST_F(ClassList, IsReadHoweverItWasSaved) {
       "c\nb\na\n",
       "c\r\nb\r\na",
       "c\rb\ra\r",
-      "\xEF\xBB\xBF"
-      "c\nb\na\n",
+      "\uFEFFc\nb\na\n",
       "\xFF\xFE"
       "c\0\n\0b\0\n\0a\0"s,
       "# classes\n\n  c \t\nb\n\na\n\n",
