@@ -19,6 +19,10 @@ namespace {
 constexpr int64_t kElementsPerTask = 32 << 10;
 /// The most terms that one f32 accumulator takes, which bounds its rounding error.
 constexpr int64_t kTermsPerPart = 128;
+/// Equal terms, such as a pool's gradient, all round the same way, and a few parts are too few for
+/// that to average out. So a short sum down the rows gets shorter parts, which there cost little.
+constexpr int64_t kWantedParts = 64;
+constexpr int64_t kMinTermsPerPart = 16;
 
 /// Neighbouring axes that are all kept or all reduced.
 struct Segment {
@@ -74,6 +78,7 @@ public:
       columns_ = Blocks::atMost(run().size(), kTermsPerPart * lanes, lanes);
       rowsPerPart /= llvm::divideCeilSigned(columns_.blockSize, lanes);
     } else {
+      rowsPerPart = std::clamp(reducedRows / kWantedParts, kMinTermsPerPart, kTermsPerPart);
       columns_ = Blocks::atMost(run().size(), kElementsPerTask / std::min(reducedRows, rowsPerPart),
                                 lanes);
     }
