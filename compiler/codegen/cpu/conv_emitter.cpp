@@ -16,17 +16,13 @@ using namespace mlir;
 
 namespace tb::cpu {
 namespace {
-int64_t knob(const char* name, int64_t value) {
-  const char* s = getenv(name);
-  return s ? atoll(s) : value;
-}
 
 /// The most terms that the register tile sums in one go: taps times input channels.
-const int64_t kMaxDepth = knob("C_DEPTH", 576);
-const int64_t kMaxInputChannels = knob("C_IN", 256);
-const int64_t kMaxOutputChannels = knob("C_OUT", 256);
+constexpr int64_t kMaxDepth = 576;
+constexpr int64_t kMaxInputChannels = 256;
+constexpr int64_t kMaxOutputChannels = 256;
 /// Larger tiles gain nothing, and a tile is one part of a fused reduction.
-const int64_t kMaxPixels = knob("C_PIX", 256);
+constexpr int64_t kMaxPixels = 256;
 
 class ConvEmitter {
 public:
@@ -67,7 +63,7 @@ private:
   int64_t pixelLimit() const {
     int64_t patchPixels = conv_.rows.patchStride() * conv_.columns.patchStride();
     int64_t bytes = (patchPixels * inputs_.largest() + outputs_.blockSize) * elementBytes(element_);
-    return std::min(kMaxPixels, kernel_.level().cacheBytes * knob("C_FILL", 50) / 100 / bytes);
+    return std::min(kMaxPixels, kernel_.level().cacheBytes / 2 / bytes);
   }
 
   /// How many taps of a row lie back to back in both the patch and the filter. Treating them as one

@@ -17,16 +17,12 @@ using namespace mlir;
 
 namespace tb::cpu {
 namespace {
-int64_t knob(const char* name, int64_t value) {
-  const char* s = getenv(name);
-  return s ? atoll(s) : value;
-}
 
 /// A panel of this many pixels stays in the L1 cache, or nearly.
-const int64_t kMaxPixels = knob("F_PIX", 128);
-const int64_t kWantedTasks = knob("F_TASKS", 16);
+constexpr int64_t kMaxPixels = 128;
+constexpr int64_t kWantedTasks = 16;
 /// With fewer pixels than this, writing a partial result would cost a task more than a few percent.
-const int64_t kMinPixelsPerShare = knob("F_SHARE", 1024);
+constexpr int64_t kMinPixelsPerShare = 1024;
 
 struct ChannelBlocks {
   Blocks inputs;
@@ -62,8 +58,7 @@ public:
         conv_(ConvGeometry::of(op)),
         tile_(chooseRegisterTile(kernel.level(), elementBytes(element_), conv_.outputChannels)),
         channels_(chooseChannelBlocks(conv_, tile_,
-                                      kernel.level().cacheBytes * knob("F_FILL", 50) / 100 /
-                                          elementBytes(element_))),
+                                      kernel.level().cacheBytes / 2 / elementBytes(element_))),
         pixels_(PixelTiles::choose(conv_, kMaxPixels, 1)),
         pixelStride_(staggeredStride(channels_.inputs.largest(), tile_.lanes)),
         patch_(conv_, pixels_, pixelStride_),

@@ -7,6 +7,9 @@
 
 namespace tb::cpu {
 
+/// A few microseconds of simple work, which hides the cost of claiming a task.
+inline constexpr int64_t kElementsPerTask = 32 << 10;
+
 /// An axis of `size` elements, cut into blocks of which only the last may be short.
 struct Blocks {
   int64_t size = 1;

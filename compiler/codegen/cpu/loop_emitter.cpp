@@ -15,8 +15,6 @@ using namespace mlir;
 namespace tb::cpu {
 namespace {
 
-/// A few microseconds of work, which hides the cost of claiming a task.
-constexpr int64_t kElementsPerTask = 32 << 10;
 /// The most terms that one f32 accumulator takes, which bounds its rounding error.
 constexpr int64_t kTermsPerPart = 128;
 /// Equal terms, such as a pool's gradient, all round the same way, and a few parts are too few for

@@ -5,12 +5,6 @@
 using namespace mlir;
 
 namespace tb::cpu {
-namespace {
-
-/// Enough work to be worth handing to another thread.
-constexpr int64_t kElementsPerTask = 32 << 10;
-
-} // namespace
 
 PartialResult::PartialResult(KernelBuilder& kernel, unsigned result, Combiner combiner,
                              int64_t parts)

@@ -10,7 +10,6 @@ using namespace mlir;
 namespace tb::cpu {
 namespace {
 
-constexpr int64_t kElementsPerTask = 32 << 10;
 /// Each block of rows reads the indices again, so there are only enough to occupy the cores.
 constexpr int64_t kMaxRowBlocks = 32;
 

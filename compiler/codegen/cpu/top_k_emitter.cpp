@@ -9,7 +9,8 @@ using namespace mlir;
 namespace tb::cpu {
 namespace {
 
-constexpr int64_t kElementsPerTask = 8 << 10;
+/// An element takes several comparisons, and none of them in a vector.
+constexpr int64_t kCandidatesPerTask = kElementsPerTask / 4;
 
 /// Whether `lhs` is strictly larger, where a NaN is larger than any number.
 Value beats(CodeBuilder& code, Value lhs, Value rhs) {
@@ -58,7 +59,7 @@ void emitTopK(KernelBuilder& kernel, TopKOp topK) {
   int64_t k = shapeOf(topK).back();
   Type indexType = elementType(topK);
   Blocks rows =
-      Blocks::atMost(ShapedType::getNumElements(shape.drop_back()), kElementsPerTask / length);
+      Blocks::atMost(ShapedType::getNumElements(shape.drop_back()), kCandidatesPerTask / length);
 
   kernel.addPhase({rows.count()}, [&](ArrayRef<Value> task) {
     Ranking ranking{kernel.allocateScratch(elementType(topK.getInput()), k + 1),
