@@ -79,7 +79,7 @@ void describeEntry(func::FuncOp function, const KernelTable& kernels, schema::En
     } else if (isa<AllReduceWaitOp>(op)) {
       schema::AllReduceWaitT wait;
       wait.id = ids.at(op.getOperand(0).getDefiningOp());
-      append(entry.steps).action.Set(std::move(wait));
+      append(entry.steps).action.Set(wait);
     }
   }
 }

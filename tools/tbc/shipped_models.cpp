@@ -31,7 +31,7 @@ std::set<std::string> shippedModels() {
 fs::path findModel(const fs::path& path) {
   if (path.has_parent_path() || isFile(path))
     return path;
-  const std::string name = path.extension() == ".tb" ? path.string() : path.string() + ".tb";
+  std::string name = path.extension() == ".tb" ? path.string() : path.string() + ".tb";
   if (isFile(name))
     return name;
 
