@@ -55,7 +55,7 @@ Value currentPath(const BuiltinCall& call) { return call.evaluator.trace().path;
 Value run(const BuiltinCall& call) { return call.evaluator.entry("`run`").run(); }
 
 Value parameters(const BuiltinCall& call) {
-  return call.evaluator.entry("`parameters`").trainedParameters();
+  return call.evaluator.entry("`parameters`").describeParameters();
 }
 
 Value randomKey(const BuiltinCall& call) {

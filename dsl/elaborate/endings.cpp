@@ -29,7 +29,7 @@ void Entry::moveTo(const std::string& variable) {
   trace_.path = variable;
 }
 
-void Entry::dropFrozenParameters() {
+void Entry::setFrozenAside() {
   std::vector<std::string> names;
   names.reserve(parameters_.size());
   for (const Parameter& parameter : parameters_)
@@ -41,10 +41,12 @@ void Entry::dropFrozenParameters() {
           .at(span)
           .help("a pattern covers the whole path, and `*` stands for any text: \"layer1.*\"")
           .suggest(pattern, names);
-    for (const std::string& name : llvm::make_filter_range(names, matches))
-      graph_.freeze(name);
-    std::erase_if(parameters_, [&](const Parameter& parameter) { return matches(parameter.name); });
+    const auto isFrozen = [&](const Parameter& parameter) { return matches(parameter.name); };
+    llvm::copy_if(parameters_, std::back_inserter(frozen_), isFrozen);
+    std::erase_if(parameters_, isFrozen);
   }
+  for (const Parameter& parameter : frozen_)
+    graph_.freeze(parameter.name);
   if (parameters_.empty())
     throw Error("incomplete", "there is nothing to train: {}",
                 names.empty() ? "the model has no `param`" : "every parameter is frozen");

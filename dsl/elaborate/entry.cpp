@@ -12,7 +12,6 @@ namespace {
 
 using Role = Variable::Role;
 
-constexpr std::string_view kEntryNames[] = {"init", "gradient", "update", "eval", "predict"};
 constexpr std::string_view kContextCounters[] = {"seed", "rank", "ranks", "step",
                                                  "steps_per_epoch"};
 
@@ -48,7 +47,7 @@ void Entry::build() {
 
   trace_.here = {objective_->statement->value->span};
   if (isTraining())
-    dropFrozenParameters();
+    setFrozenAside();
   constexpr std::array kEndings = {&Entry::endInit, &Entry::endGradient, &Entry::endUpdate,
                                    &Entry::endEval, &Entry::endPredict};
   (this->*kEndings[static_cast<size_t>(phase_)])();
@@ -241,14 +240,13 @@ void Entry::report(std::string_view name, const Value& value) {
   reports_.insert({std::string(name), scalar});
 }
 
-Value Entry::trainedParameters() const {
+Value Entry::describeParameters() const {
   if (!inOptimizer_)
     throw Error("misplaced", "`parameters` can be called only after the `with` of `minimize`");
   std::vector<Value> records;
-  records.reserve(parameters_.size());
-  for (const Parameter& parameter : parameters_)
+  for (const auto& [name, value, gradient] : llvm::concat<const Parameter>(parameters_, frozen_))
     records.emplace_back(Record({"path", "value", "gradient"},
-                                {parameter.name, parameter.value, *parameter.gradient}));
+                                {name, value, gradient ? Value(*gradient) : Value()}));
   return List(std::move(records));
 }
 

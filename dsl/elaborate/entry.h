@@ -13,7 +13,8 @@
 
 namespace tb::dsl {
 
-/// In the order in which they are built. `Init` declares the variables that the others use.
+/// In the order of kEntryNames, in which they are built. `Init` declares the variables that the
+/// others use.
 enum class Phase { Init, Gradient, Update, Eval, Predict };
 
 /// What the entry points of a program share.
@@ -56,7 +57,7 @@ public:
   // What the builtins ask.
 
   const Value& run() const { return run_; }
-  Value trainedParameters() const;
+  Value describeParameters() const;
   Tensor randomKey(bool isShared);
 
 private:
@@ -95,7 +96,7 @@ private:
   void output(Variable::Role role, const std::string& name, const Tensor& value);
 
   // endings.cpp
-  void dropFrozenParameters();
+  void setFrozenAside();
   void endInit();
   void endGradient();
   void endUpdate();
@@ -113,7 +114,9 @@ private:
 
   /// Where each name of a variable or an output was declared in this run of the block.
   std::map<std::string, Span> claims_;
+  /// Once the block has run, those that are frozen move to `frozen_`.
   std::vector<Parameter> parameters_;
+  std::vector<Parameter> frozen_;
   std::vector<std::pair<std::string, Span>> frozenPatterns_;
   bool hasInputs_ = false;
   std::optional<Objective> objective_;

@@ -10,8 +10,8 @@
 namespace tb::dsl {
 namespace {
 
-/// Bounds time and memory. A step is an expression, or a member of a new list or record.
-constexpr size_t kMaxSteps = 10'000'000;
+/// Bounds time and memory. A step is an expression, or about as much memory as a Value takes.
+constexpr size_t kMaxSteps = 5'000'000;
 /// Bounds the use of the stack to about 2 MiB.
 constexpr int kMaxDepth = 1000;
 
@@ -189,6 +189,8 @@ Value Evaluator::evaluate(const ast::Expr& expr, Binding* scope) {
   // What has no other owner was made just now.
   if (const auto* list = value.getIf<List>(); list != nullptr && list->members.use_count() == 1)
     spend(list->elements().size());
+  if (const auto* text = value.getIf<std::string>())
+    spend(text->size() / sizeof(Value));
   return value;
 }
 

@@ -14,9 +14,6 @@ namespace {
 /// Some fifty times what ResNet-50 needs. Past it the compiler would seem to hang.
 constexpr size_t kMaxValuesInEntry = 1'000'000;
 
-/// Variables and entry points share one symbol table.
-constexpr std::string_view kEntryNames[] = {"init", "gradient", "update", "eval", "predict"};
-
 constexpr Role kRoles[] = {Role::Param, Role::State,   Role::Optimizer, Role::Staged,
                            Role::Input, Role::Setting, Role::Context,   Role::Output};
 

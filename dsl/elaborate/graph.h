@@ -17,6 +17,9 @@ class Operation;
 
 namespace tb::dsl {
 
+/// Variables and entry points share one symbol table, so no variable has one of these names.
+constexpr std::string_view kEntryNames[] = {"init", "gradient", "update", "eval", "predict"};
+
 struct Variable {
   /// The artifact's schema says what each means.
   enum class Role { Param, State, Optimizer, Staged, Input, Setting, Context, Output };
