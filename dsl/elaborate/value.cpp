@@ -48,7 +48,8 @@ std::string describeFunction(const Function& function) {
   for (const ast::Parameter& parameter : function.syntax->parameters)
     if (!parameter.fallback && function.bound.find(parameter.name.text()) == nullptr)
       missing.emplace_back(parameter.name.text());
-  return missing.empty() ? text : text + " that waits for " + listed(missing);
+  const bool isPartial = !function.bound.names().empty();
+  return isPartial ? fmt::format("{} (still without {})", text, listed(missing)) : text;
 }
 
 } // namespace

@@ -52,7 +52,8 @@ std::string excerpt(Span span) {
 } // namespace
 
 Error&& Error::suggest(std::string_view name, const std::vector<std::string>& candidates) {
-  if (const auto nearest = runtime::nearestName(name, candidates))
+  // Any letter is one edit from any other.
+  if (const auto nearest = runtime::nearestName(name, candidates); nearest && name.size() > 1)
     help_ = fmt::format("did you mean `{}`?", *nearest);
   return std::move(*this);
 }
