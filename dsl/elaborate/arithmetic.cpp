@@ -171,6 +171,7 @@ Record merge(const Record& lhs, const Record& rhs) {
   llvm::copy_if(rhs.names(), std::back_inserter(names),
                 [&](const std::string& name) { return lhs.find(name) == nullptr; });
   std::vector<Value> values;
+  values.reserve(names.size());
   for (const std::string& name : names)
     values.push_back(*(rhs.find(name) != nullptr ? rhs : lhs).find(name));
   return {std::move(names), std::move(values)};

@@ -7,6 +7,8 @@
 
 #include "llvm/Support/CheckedArithmetic.h"
 
+#include <cmath>
+
 namespace tb::dsl {
 namespace {
 
@@ -33,7 +35,7 @@ Value truncate(const BuiltinCall& call) {
   if (x.value.is<int64_t>())
     return x.value;
   const double real = x.value.asReal(x.what);
-  if (!(real >= -0x1p63 && real < 0x1p63))
+  if (std::isnan(real) || real < -0x1p63 || real >= 0x1p63)
     throw Error("overflow", "{} does not fit in 64 bits", x.value.text());
   return static_cast<int64_t>(real);
 }

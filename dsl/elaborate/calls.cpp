@@ -28,7 +28,7 @@ Error withSignature(Error error, const ast::Function& function) {
                     function.name.isUsers() ? function.name : Span());
 }
 
-const std::string& checkLabel(const std::string& label) {
+std::string checkLabel(std::string label) {
   const auto isPart = [](llvm::StringRef part) {
     return !part.empty() &&
            llvm::all_of(part, [](char c) { return llvm::isAlnum(c) || c == '_' || c == '-'; });

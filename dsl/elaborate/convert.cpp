@@ -1,7 +1,6 @@
 #include "dsl/elaborate/convert.h"
 
 #include <cmath>
-#include <limits>
 
 namespace tb::dsl {
 namespace {
@@ -58,7 +57,7 @@ Graph::Number toNumber(const Value& scalar, DType dtype) {
   const auto* integer = scalar.getIf<int64_t>();
   if (integer != nullptr && dtype == DType::I64)
     return *integer;
-  if (!(real >= -bound && real < bound))
+  if (std::isnan(real) || real < -bound || real >= bound)
     throw Error("overflow", "{} does not fit in {}", scalar.text(), nameOf(dtype));
   return static_cast<int64_t>(real);
 }

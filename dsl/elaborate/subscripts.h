@@ -9,6 +9,7 @@
 namespace tb::dsl {
 
 /// An ast::Subscript, evaluated. An absent part is None.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a variant only seems able to throw.
 struct Subscript {
   ast::Subscript::Kind kind;
   Value start;

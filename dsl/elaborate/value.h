@@ -45,6 +45,7 @@ struct Function {
 };
 
 /// Immutable, and cheap to copy.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a variant only seems able to throw.
 class Value {
 public:
   using Variant =

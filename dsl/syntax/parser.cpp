@@ -513,8 +513,11 @@ private:
         node.parts.push_back(Parser({span.file, here.end, span.begin + i}, depth_).parseWhole());
         continue;
       }
-      if (text[i] == '\\' && std::string_view("\\\"{}").find(text[++i]) == std::string_view::npos)
-        throw Error("syntax", "only `\\`, `\"` and a brace may follow a backslash").at(here);
+      if (text[i] == '\\') {
+        ++i;
+        if (!llvm::is_contained({'\\', '"', '{', '}'}, text[i]))
+          throw Error("syntax", "only `\\`, `\"` and a brace may follow a backslash").at(here);
+      }
       plain += text[i];
     }
     ExprPtr last = make(span, Literal{std::move(plain)});
