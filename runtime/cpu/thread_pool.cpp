@@ -75,7 +75,7 @@ void ThreadPool::runTasks(int thread) {
   // A claim that comes too late only drives the count below zero; the next loop overwrites it.
   for (int64_t left = unclaimed_--; left > 0; left = unclaimed_--, ++finished)
     loop_.call(loop_.body, loop_.tasks - left, thread);
-  if (finished > 0 && (unfinished_ -= finished) == 0)
+  if (finished > 0 && unfinished_.fetch_sub(finished) == finished)
     workEnded_.notify();
 }
 

@@ -93,6 +93,7 @@ Pass evaluate(const Session& session, const Split& split) {
   };
   const std::vector<NamedOutput> sums = session.outputs("eval.", ".sum");
   std::vector<Variable> weights;
+  weights.reserve(sums.size());
   for (const NamedOutput& sum : sums)
     weights.push_back(session.artifact.variable(fmt::format("eval.{}.weight", sum.name)));
 

@@ -60,6 +60,7 @@ std::vector<size_t> chooseVariables(const Session& session, const SafetensorsFil
   }
   session.log.info("weights from {}: {}", file.path().string(), match.report());
   std::vector<size_t> indices;
+  indices.reserve(match.loaded.size());
   for (const std::string& name : match.loaded)
     indices.push_back(session.artifact.variable(name).index);
   return indices;

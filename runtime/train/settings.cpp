@@ -34,9 +34,8 @@ std::vector<std::string_view> splitList(std::string_view text) {
 
 std::optional<double> parseNumber(std::string_view word) {
   double value = 0;
-  const char* end = word.data() + word.size();
-  const auto [stop, error] = std::from_chars(word.data(), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value))
+  const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  if (error != std::errc() || stop != word.data() + word.size() || !std::isfinite(value))
     return std::nullopt;
   return value;
 }
@@ -93,6 +92,7 @@ std::string optionName(std::string_view name) {
 
 std::string Setting::text() const {
   std::vector<std::string> words;
+  words.reserve(values.size());
   for (const double value : values)
     words.push_back(variable.dtype == schema::DType::Bool ? fmt::to_string(value != 0)
                                                           : fmt::to_string(value));

@@ -21,7 +21,7 @@ constexpr double kMaxSteps = 0x1p53;
 
 int64_t recipeSteps(double epochs, int64_t stepsPerEpoch) {
   const double steps = epochs * static_cast<double>(stepsPerEpoch);
-  if (!(steps > 0 && steps < kMaxSteps))
+  if (steps <= 0 || steps >= kMaxSteps)
     throw Error("--epochs must be above 0 and give fewer than 2^53 steps, but it is {}", epochs);
   return std::max<int64_t>(1, std::llround(steps));
 }

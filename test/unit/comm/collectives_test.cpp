@@ -14,6 +14,7 @@ namespace {
 std::unique_ptr<Communicator> world;
 
 class Job : public testing::Environment {
+public:
   void SetUp() override {
     world = connectWithMpi([](const std::string& message) { std::cerr << message << '\n'; });
   }
