@@ -18,6 +18,7 @@ public:
   int rank() const override { return 0; }
   int ranks() const override { return 1; }
   std::vector<int> hostRanks() const override { return {0}; }
+  void barrier() override {}
   void broadcast(std::span<std::byte> /*bytes*/) override {}
   void allGather(std::span<const std::byte> mine, std::span<std::byte> all) override {
     std::ranges::copy(mine, all.begin());

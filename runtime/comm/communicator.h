@@ -29,6 +29,9 @@ public:
   /// The ranks that share this one's host, itself included.
   virtual std::vector<int> hostRanks() const = 0;
 
+  /// Returns once every rank has called it.
+  virtual void barrier() = 0;
+
   /// Copies rank 0's `bytes` to every rank.
   virtual void broadcast(std::span<std::byte> bytes) = 0;
 

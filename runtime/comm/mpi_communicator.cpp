@@ -29,6 +29,11 @@ public:
   int ranks() const override { return channel_.ranks; }
   std::vector<int> hostRanks() const override { return hostRanks_; }
 
+  void barrier() override {
+    MPI_Ibarrier(channel_.comm, &request_);
+    wait();
+  }
+
   void broadcast(std::span<std::byte> bytes) override {
     while (!bytes.empty()) {
       const size_t count = std::min(bytes.size(), kMaxMessageBytes);
@@ -54,8 +59,7 @@ public:
 
   void finish() override {
     // Within MPI_Finalize, rank 0 would no longer hear of a failure.
-    MPI_Ibarrier(channel_.comm, &request_);
-    wait();
+    barrier();
     MPI_Finalize();
   }
 

@@ -154,8 +154,13 @@ private:
     device_->run("init");
     if (!options_.init.empty())
       loadInitialWeights(session_);
-    if (!session_.communicator.isRoot())
-      return;
+    if (session_.communicator.isRoot())
+      prepareOutputs();
+    // No rank starts before rank 0 has a log to record its failure in.
+    session_.communicator.barrier();
+  }
+
+  void prepareOutputs() {
     if (!options_.out.empty())
       directory_.emplace(options_.out, session_.log);
     if (!options_.dumpState.empty())
