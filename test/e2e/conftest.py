@@ -1,0 +1,44 @@
+"""Artifacts and data that the end-to-end tests share. Tests copy them before altering them."""
+
+import pytest
+
+from e2e import tiny
+from harness import host_targets, tbrun
+
+
+@pytest.fixture(scope="session")
+def build(compile_model):
+    """As `compile_model`, for this CPU alone."""
+    return lambda model, **constants: compile_model(model, "--target", "cpu", **constants)
+
+
+@pytest.fixture(scope="session")
+def classifier(build):
+    return build(tiny.CLASSIFIER)
+
+
+@pytest.fixture(scope="session")
+def convnet(compile_model):
+    return compile_model(
+        tiny.CONVNET, *(f"--target={target}" for target in reversed(host_targets()))
+    )
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """103 samples for the classifier: 13 steps of 8."""
+    return tiny.save(tiny.samples(103), tmp_path_factory.mktemp("data") / "data.safetensors")
+
+
+@pytest.fixture(scope="session")
+def images(tmp_path_factory):
+    """22 pictures to train the convnet on, and 10 to evaluate it."""
+    return tiny.write_images(tmp_path_factory.mktemp("images"), train=11, val=5)
+
+
+@pytest.fixture(scope="session")
+def trained(classifier, data, tmp_path_factory):
+    """The run directory of the classifier's whole recipe."""
+    out = tmp_path_factory.mktemp("trained")
+    tbrun(classifier, "--data", data, "--eval-data", data, "--out", out)
+    return out

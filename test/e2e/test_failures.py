@@ -1,0 +1,94 @@
+"""A run that fails says why once, leaves no half-written file, and destroys nothing."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from e2e import tiny
+from harness import BIN, assert_fails, read_metrics, read_summary, run, tbrun
+
+
+def names_in(folder):
+    return {path.name for path in folder.iterdir()}
+
+
+def with_bad_picture(images, folder, split):
+    shutil.copytree(images, folder)
+    bad = folder / split / "light" / "04.png"
+    bad.write_bytes(bad.read_bytes()[:500])
+    return bad
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_a_bad_training_picture_leaves_no_result(convnet, images, tmp_path, ranks):
+    bad = with_bad_picture(images, tmp_path / "data", "train")
+    out = tmp_path / "run"
+    result = tbrun(convnet, "--data", tmp_path / "data", "--out", out, ranks=ranks, check=False)
+    assert_fails(result, bad)
+    assert names_in(out) <= {"log.txt", "metrics.jsonl"}
+    assert str(bad) in (out / "log.txt").read_text()
+
+    tbrun(convnet, "--data", images, "--out", out, "--steps", 2)
+    assert [line["step"] for line in read_metrics(out)] == [1, 2]
+
+
+def test_a_bad_picture_in_the_last_evaluation_does_not_cost_the_weights(convnet, images, tmp_path):
+    bad = with_bad_picture(images, tmp_path / "data", "val")
+    options = [convnet, "--epochs", 1, "--data"]
+    assert_fails(tbrun(*options, tmp_path / "data", "--out", tmp_path / "bad", check=False), bad)
+    tbrun(*options, images, "--out", tmp_path / "good")
+    assert tiny.weight_bytes(tmp_path / "bad") == tiny.weight_bytes(tmp_path / "good")
+    assert "summary.json" not in names_in(tmp_path / "bad")
+
+
+def test_a_bad_picture_on_another_rank_leaves_no_predictions(convnet, images, tmp_path):
+    bad = with_bad_picture(images, tmp_path / "data", "val")
+    options = ["--mode", "predict", "--data", tmp_path / "data", "--out", tmp_path / "run"]
+    assert_fails(tbrun(convnet, *options, ranks=2, check=False), "rank 1", bad)
+    assert names_in(tmp_path / "run") == {"log.txt"}
+
+
+@pytest.mark.parametrize(("steps", "file"), [(2, "weights.safetensors"), (9999, "metrics.jsonl")])
+def test_a_file_that_cannot_grow_is_not_left_half_written(build, tmp_path, steps, file):
+    # The limit must let the code through, which is loaded by way of a file in memory.
+    artifact = build(tiny.CLASSIFIER, width=4096)
+    command = [BIN / "tbrun", artifact, "--steps", steps, "--lr", 0, "--out", tmp_path]
+    result = run("prlimit", f"--fsize={artifact.stat().st_size}", *command, check=False)
+    assert_fails(result, tmp_path / file, "File too large")
+    assert names_in(tmp_path) == {"log.txt", "metrics.jsonl"}
+    assert read_metrics(tmp_path)[0]["step"] == 1
+
+
+def test_a_finished_run_is_not_overwritten(classifier, trained, tmp_path):
+    out = shutil.copytree(trained, tmp_path / "run")
+    assert_fails(tbrun(classifier, "--steps", 1, "--out", out, check=False), out, "another --out")
+    for path in trained.iterdir():
+        assert (out / path.name).read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("option", ["--out", "--dump-state"])
+def test_an_unwritable_path_fails_before_the_first_step(classifier, tmp_path, option):
+    (tmp_path / "file").touch()
+    result = tbrun(classifier, option, tmp_path / "file" / "below", check=False)
+    assert_fails(result, tmp_path / "file" / "below")
+    assert "step 1" not in result.stdout
+
+
+def test_a_step_that_is_not_finite_on_one_rank_is_skipped_by_all(classifier, tmp_path):
+    samples = tiny.samples(32)
+    samples["x"][31] = np.nan
+    path = tiny.save(samples, tmp_path / "data.safetensors")
+    options = [classifier, "--data", path, "--check-replicas", "--out"]
+    result = tbrun(*options, tmp_path / "2", "--steps", 2, ranks=2)
+    tbrun(*options, tmp_path / "1", "--steps", 1, ranks=2)
+    assert "step 2 was skipped" in result.stderr
+    assert read_summary(tmp_path / "2")["skipped_steps"] == 1
+    assert [line.get("skipped") for line in read_metrics(tmp_path / "2")] == [None, True]
+    assert tiny.weight_bytes(tmp_path / "2") == tiny.weight_bytes(tmp_path / "1")
+
+
+def test_a_run_that_diverges_fails_and_saves_no_weights(classifier, data, tmp_path):
+    result = tbrun(classifier, "--data", data, "--lr", 1e30, "--out", tmp_path, check=False)
+    assert_fails(result, "training has diverged")
+    assert names_in(tmp_path) == {"log.txt", "metrics.jsonl"}
