@@ -9,6 +9,7 @@ import argparse
 import functools
 import hashlib
 import json
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -30,17 +31,20 @@ def output_of(*command: str | Path) -> str:
 
 def read_sources(build: Path) -> list[Source]:
     """Joins CMake's compile commands with the includes that ninja recorded."""
-    inputs: dict[Path, list[Path]] = {}
+    inputs: dict[str, list[Path]] = {}
     for record in filter(None, output_of("ninja", "-C", build, "-t", "deps").split("\n\n")):
-        _, *lines = record.splitlines()
-        if paths := [resolve(build, line.strip()) for line in lines]:
-            inputs[paths[0]] = paths
+        heading, *lines = record.splitlines()
+        inputs[heading.partition(": #deps")[0]] = [resolve(build, line.strip()) for line in lines]
     sources = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         path = resolve(build, entry["file"])
-        if path not in inputs:
+        if path.is_relative_to(build.resolve()):
+            continue  # Generated.
+        words = shlex.split(entry["command"])
+        output = words[words.index("-o") + 1]
+        if not inputs.get(output):
             sys.exit(f"tidy: error: {path} has not been built")
-        sources.append(Source(path, entry["command"], inputs[path]))
+        sources.append(Source(path, entry["command"], inputs[output]))
     return sources
 
 

@@ -12,6 +12,7 @@ FILES = {
         cmake_minimum_required(VERSION 3.25)
         project(sample CXX)
         add_library(sample a.cpp b.cpp)
+        target_precompile_headers(sample PRIVATE <cstddef>)
     """,
     ".clang-tidy": "Checks: '*'\n",
     "a.h": "int a();\n",
