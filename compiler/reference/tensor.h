@@ -31,8 +31,11 @@ void forEachIndex(DimsRef shape, Visit visit) {
   Dims index(shape.size(), 0);
   for (int64_t left = elementCount(shape); left > 0; --left) {
     visit(DimsRef(index));
-    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];)
+    for (int64_t axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+      if (++index[axis] < shape[axis])
+        break;
       index[axis] = 0;
+    }
   }
 }
 
