@@ -96,8 +96,8 @@ void buildProgram(Program& program) {
                            .type = {DType::F64},
                            .defaults = {1},
                            .help = "Passes over the training data."});
-  for (const Phase phase :
-       {Phase::Init, Phase::Gradient, Phase::Update, Phase::Eval, Phase::Predict})
+  for (const Phase phase : {Phase::Init, Phase::InitOptimizer, Phase::Gradient, Phase::Update,
+                            Phase::Eval, Phase::Predict})
     Entry(program, phase).build();
   program.trace.here = {program.train.keyword};
   program.graph.describe(program.facts);

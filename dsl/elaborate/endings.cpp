@@ -76,7 +76,7 @@ std::vector<Tensor> Entry::optimize() {
   return updated;
 }
 
-void Entry::endInit() {
+void Entry::endInitOptimizer() {
   // The optimizer runs only to declare its state.
   for (Parameter& parameter : parameters_)
     parameter.gradient = convert(graph_, 0.0, parameter.value.type);

@@ -48,8 +48,8 @@ void Entry::build() {
   trace_.here = {objective_->statement->value->span};
   if (isTraining())
     setFrozenAside();
-  constexpr std::array kEndings = {&Entry::endInit, &Entry::endGradient, &Entry::endUpdate,
-                                   &Entry::endEval, &Entry::endPredict};
+  constexpr std::array kEndings = {&Entry::endInit,   &Entry::endInitOptimizer, &Entry::endGradient,
+                                   &Entry::endUpdate, &Entry::endEval,          &Entry::endPredict};
   (this->*kEndings[static_cast<size_t>(phase_)])();
   graph_.endEntry();
   if (phase_ == Phase::Predict && predictions_.empty())
@@ -122,14 +122,15 @@ Tensor Entry::declareVariable(bool isParam, const std::string& name,
     throw Error("per-rank", "{} depends on the batch or on the rank", what)
         .help("`zeros_like(x)` and `x.shape` use only the shape of `x`");
 
-  if (phase_ == Phase::Init)
+  const bool startsHere = phase_ == (inOptimizer_ ? Phase::InitOptimizer : Phase::Init);
+  if (startsHere)
     output(isParam ? Role::Param : inOptimizer_ ? Role::Optimizer : Role::State, name, start);
   const Variable* variable = graph_.find(name);
   if (variable == nullptr || variable->type != start.type)
     throw Error("training-only", "`{}` is {} here, but {} in training", name, start.type.text(),
                 variable != nullptr ? variable->type.text() : "is not declared");
-  // `init` stores a variable only as it ends, so one initializer sees another through its value.
-  const Tensor value = phase_ == Phase::Init ? start : graph_.load(name);
+  // A store takes effect only at the end, so one initializer sees another through its value.
+  const Tensor value = startsHere ? start : graph_.load(name);
   if (isParam)
     parameters_.push_back({name, value});
   return value;

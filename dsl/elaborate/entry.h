@@ -13,9 +13,9 @@
 
 namespace tb::dsl {
 
-/// In the order of kEntryNames, in which they are built. `Init` declares the variables that the
-/// others use.
-enum class Phase { Init, Gradient, Update, Eval, Predict };
+/// In the order of kEntryNames, in which they are built. The first two declare the variables that
+/// the others use.
+enum class Phase { Init, InitOptimizer, Gradient, Update, Eval, Predict };
 
 /// What the entry points of a program share.
 struct Program {
@@ -97,7 +97,8 @@ private:
 
   // endings.cpp
   void setFrozenAside();
-  void endInit();
+  void endInit() {}
+  void endInitOptimizer();
   void endGradient();
   void endUpdate();
   void endEval();

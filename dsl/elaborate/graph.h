@@ -18,7 +18,8 @@ class Operation;
 namespace tb::dsl {
 
 /// Variables and entry points share one symbol table, so no variable has one of these names.
-constexpr std::string_view kEntryNames[] = {"init", "gradient", "update", "eval", "predict"};
+constexpr std::string_view kEntryNames[] = {"init",   "init_optimizer", "gradient",
+                                            "update", "eval",           "predict"};
 
 struct Variable {
   /// The artifact's schema says what each means.

@@ -154,6 +154,8 @@ private:
     device_->run("init");
     if (!options_.init.empty())
       loadInitialWeights(session_);
+    if (options_.mode == Mode::Train)
+      device_->run("init_optimizer");
     if (session_.communicator.isRoot())
       prepareOutputs();
     // No rank starts before rank 0 has a log to record its failure in.

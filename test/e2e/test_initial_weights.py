@@ -80,3 +80,21 @@ def test_a_truncated_file_is_refused(classifier, trained, tmp_path):
     path = tmp_path / "cut.safetensors"
     path.write_bytes(tiny.weight_bytes(trained)[:-1])
     assert_fails(tbrun(classifier, "--init", path, check=False), path)
+
+
+def test_optimizer_state_starts_from_the_loaded_weights(build, tmp_path):
+    artifact = build("""
+        import data
+        const batch = 2
+        fn back_to_start(w, g) {
+          state start = w
+          start
+        }
+        train {
+          input x = tensor_set([floats()])
+          param w = 1.0
+          minimize w * x with back_to_start
+        }""")
+    init = tiny.save({"w": np.array(7, np.float32)}, tmp_path / "start.safetensors")
+    tbrun(artifact, "--init", init, "--steps", 1, "--out", tmp_path / "run")
+    assert tiny.read_weights(tmp_path / "run")["w"] == 7
