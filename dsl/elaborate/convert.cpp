@@ -86,6 +86,18 @@ Tensor broadcast(Graph& graph, const Tensor& input, DimsRef shape) {
                     {input.dtype(), Dims(shape)}, {{"axes", axes}});
 }
 
+/// Sizes alone miss this mistake where a width happens to equal the batch.
+void checkBatchesAlign(llvm::ArrayRef<Value> operands, DimsRef common, std::string_view user) {
+  for (const Value& operand : operands) {
+    const auto* tensor = operand.getIf<Tensor>();
+    if (tensor != nullptr && tensor->isInput && tensor->rank() < std::ssize(common))
+      throw Error(
+          "shape-mismatch", "{} would spread the samples of an input {} along axis {} of {}", user,
+          shapeText(tensor->shape()), std::ssize(common) - tensor->rank(), shapeText(common))
+          .help("give the input as many axes as the other operand, with `unsqueeze`");
+  }
+}
+
 } // namespace
 
 Dims shapeOfOperand(const Value& value, std::string_view what) {
@@ -164,6 +176,7 @@ Dims commonShape(llvm::ArrayRef<Value> operands, std::string_view user) {
                 "them the same number of axes");
     }
   }
+  checkBatchesAlign(operands, common, user);
   return common;
 }
 
@@ -188,8 +201,11 @@ Tensor toTensor(Graph& graph, const Value& operand, std::string_view what) {
 }
 
 Tensor reshape(Graph& graph, const Tensor& input, DimsRef shape) {
-  return input.shape() == shape ? input
-                                : graph.emit("reshape", input, {input.dtype(), Dims(shape)});
+  if (input.shape() == shape)
+    return input;
+  Tensor result = graph.emit("reshape", input, {input.dtype(), Dims(shape)});
+  result.limit = input.limit;
+  return result;
 }
 
 } // namespace tb::dsl

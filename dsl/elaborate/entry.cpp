@@ -15,6 +15,12 @@ using Role = Variable::Role;
 constexpr std::string_view kContextCounters[] = {"seed", "rank", "ranks", "step",
                                                  "steps_per_epoch"};
 
+/// The runtime writes keys of its own beside the program's, in the same JSON objects.
+void checkNotReserved(std::string_view name, std::initializer_list<std::string_view> reserved) {
+  if (llvm::is_contained(reserved, name))
+    throw Error("duplicate", "a run already writes `{}` here", name).help("choose another name");
+}
+
 } // namespace
 
 void declareContext(Program& program) {
@@ -177,7 +183,10 @@ Value Entry::declareInputs(const std::vector<Span>& names, const Value& pipeline
     if (variable == nullptr || variable->type != type)
       throw Error("training-only", "`{}` is {} in evaluation, but {} in training", name,
                   type.text(), variable != nullptr ? variable->type.text() : "is not declared");
-    inputs.emplace_back(graph_.load(name));
+    Tensor input = graph_.load(name);
+    input.isInput = true;
+    input.limit = field.limit;
+    inputs.emplace_back(input);
   }
   return List(std::move(inputs));
 }
@@ -216,6 +225,7 @@ void Entry::addMetric(Span name, const Value& value) {
   checkInModel("metric");
   const Ratio ratio = toRatio(value, "a metric");
   trace_.here = {name};
+  checkNotReserved(name.text(), {"samples"});
   claim(fmt::format("eval.{}", name.text()), fmt::format("the metric `{}`", name.text()));
   metrics_.insert({std::string(name.text()), ratio});
 }
@@ -227,6 +237,7 @@ void Entry::addPrediction(Span name, const Value& value) {
     throw value.mustBe("a prediction", fmt::format("a tensor whose axis 0 is the batch of {}",
                                                    program_.facts.batch));
   trace_.here = {name};
+  checkNotReserved(name.text(), {"sample"});
   claim(fmt::format("predict.{}", name.text()), fmt::format("the prediction `{}`", name.text()));
   predictions_.insert({std::string(name.text()), tensor});
 }
@@ -238,6 +249,7 @@ void Entry::report(std::string_view name, const Value& value) {
         .help("reports describe the update; `metric` scores samples");
   if (name == "loss")
     throw Error("duplicate", "the loss is always reported");
+  checkNotReserved(name, {"step", "epoch", "samples_per_sec", "skipped", "eval"});
   reports_.insert({std::string(name), scalar});
 }
 

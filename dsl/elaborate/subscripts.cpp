@@ -96,9 +96,12 @@ Value selectField(const Value& base, std::string_view name) {
       return tensor->rank();
     if (name == "dtype")
       return std::string(nameOf(tensor->dtype()));
-    throw Error("unknown-name", "a tensor has `shape`, `rank` and `dtype`, but no `{}`", name)
+    if (name == "limit")
+      return tensor->limit ? Value(*tensor->limit) : Value();
+    throw Error("unknown-name", "a tensor has `shape`, `rank`, `dtype` and `limit`, but no `{}`",
+                name)
         .help(fmt::format("a function is called as `{0}(x)` or `x |> {0}()`", name))
-        .suggest(name, {"shape", "rank", "dtype"});
+        .suggest(name, {"shape", "rank", "dtype", "limit"});
   }
   const auto* record = base.getIf<Record>();
   if (record == nullptr)

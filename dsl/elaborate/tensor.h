@@ -4,6 +4,7 @@
 
 #include "compiler/dialect/shapes.h"
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -41,6 +42,10 @@ struct Tensor {
   TensorType type;
   /// Whether ranks may disagree on it: it depends on the batch or on the rank.
   bool isPerRank = false;
+  /// Whether it is one of the inputs, so that its axis 0 is certainly the batch.
+  bool isInput = false;
+  /// For an integer input, or one that is reshaped: the data may hold any value below this.
+  std::optional<int64_t> limit;
 
   DType dtype() const { return type.dtype; }
   const Dims& shape() const { return type.shape; }

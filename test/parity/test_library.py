@@ -356,3 +356,14 @@ def test_state_is_a_mean_over_real_samples(last, compile_model, tmp_path):
     assert state["average"].item() == pytest.approx(x[8:].mean().item())
     assert state["log.loss"].item() == pytest.approx(x[8:].mean().item())
     assert state["updates"].item() == 2
+
+
+def test_batch_norm_keeps_the_spread_of_features_far_from_zero(compile_model, tmp_path):
+    program = f"""{HEADER}
+        train {{
+          input x = tensor_set([floats([1])])
+          minimize batch_norm(x) ** 2 with sgd(rate: 0)
+        }}"""
+    x = 10_000 + torch.tensor([[-1.5], [-0.5], [0.5], [1.5]])
+    state = final_state(compile_model(program), tmp_path, "--data", save_samples(tmp_path, x))
+    assert state["log.loss"].item() == pytest.approx(1.25 / (1.25 + 1e-5))
