@@ -4,7 +4,7 @@
 
 namespace tb::runtime {
 
-/// One rank's samples for one step. Real samples come first; the rest is padding, all zeros.
+/// One rank's samples for one step. Real samples come first; the rest is padding.
 struct Batch {
   /// A batch of nothing but padding.
   explicit Batch(const DataSpec& spec);

@@ -194,14 +194,22 @@ ClassNumbering numberByList(const fs::path& split, const fs::path& defining, con
                       limit - 1, list.path(), limit, list.size())};
 }
 
-ClassNumbering numberByName(const fs::path& split, const fs::path& defining, const DataSpec& spec) {
+ClassNumbering numberByName(const fs::path& split, const fs::path& defining,
+                            const DataRequest& request) {
+  const DataSpec& spec = request.spec;
   const std::vector<std::string> classes = subfolderNames(defining);
   checkClassCount(std::ssize(classes), defining, spec);
   std::string explanation = "numbered by the sorted folder names";
   if (defining != split)
     explanation += " of " + defining.string();
-  if (const int64_t limit = spec.inputs.back().limit; std::ssize(classes) < limit)
+  if (const int64_t limit = spec.inputs.back().limit; std::ssize(classes) < limit) {
+    // Training may number its classes as it likes, but a score needs the numbers that it chose.
+    if (spec.purpose == Purpose::Evaluate && defining == split && request.trainingPath.empty())
+      throw Error("{} has folders for {} of the model's {} classes, and nothing says which; add a "
+                  "{} that lists the classes in the order of training",
+                  split.string(), classes.size(), limit, kClassListName);
     explanation += fmt::format(", since there is no synsets.txt, though the model has {}", limit);
+  }
   return {labelsByPosition(split, classes, defining), explanation};
 }
 
@@ -212,7 +220,7 @@ ClassNumbering numberClasses(const fs::path& split, const DataRequest& request) 
   const fs::path defining = definingSplit(tidied, request);
   const std::optional<ClassList> list = findClassList(defining);
   return list ? numberByList(tidied, defining, *list, classLimit(request.spec))
-              : numberByName(tidied, defining, request.spec);
+              : numberByName(tidied, defining, request);
 }
 
 } // namespace tb::runtime

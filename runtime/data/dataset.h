@@ -35,9 +35,6 @@ public:
 
   /// Whether training visits the samples in their own order instead of a shuffled one.
   virtual bool keepsOrder() const { return false; }
-
-  /// The memory that it holds, not counting mapped files.
-  virtual size_t memoryBytes() const { return 0; }
 };
 
 /// Finds the samples at `path` and checks them against `spec` as far as it can without decoding.

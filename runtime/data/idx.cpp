@@ -169,8 +169,6 @@ public:
     return fmt::format("{}[{}]", path_, sample);
   }
 
-  size_t memoryBytes() const override { return ImageDataset::memoryBytes() + pixels_.size(); }
-
 private:
   LazyImage load(int64_t sample, int channels) const override {
     return {imageSize_, [this, sample, channels](Rect region) {

@@ -27,7 +27,6 @@ class ImageDataset : public Dataset {
 public:
   int64_t size() const final { return std::ssize(labels_); }
   std::string description() const final { return description_; }
-  size_t memoryBytes() const override { return labels_.size() * sizeof(int32_t); }
 
   void read(int64_t sample, Random random,
             std::span<const std::span<std::byte>> inputs) const final;

@@ -26,10 +26,6 @@ public:
            names_.substr(nameOffsets_[sample], nameOffsets_[sample + 1] - nameOffsets_[sample]);
   }
 
-  size_t memoryBytes() const override {
-    return ImageDataset::memoryBytes() + names_.size() + nameOffsets_.size() * sizeof(size_t);
-  }
-
   static void writeFiles(const fs::path& folder, const std::vector<std::string>& files,
                          IndexWriter& index) {
     std::string names;

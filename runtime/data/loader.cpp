@@ -118,16 +118,14 @@ private:
     const std::vector<std::span<std::byte>> inputs = batch.sampleAt(row);
     const bool isReal = row < std::ssize(batch.samples);
     batch.mask[row] = isReal ? 1 : 0;
-    if (!isReal) {
-      for (const std::span<std::byte> input : inputs)
-        std::ranges::fill(input, std::byte{0});
-      return;
-    }
     const int64_t epoch = step / epochSteps_;
-    int64_t sample = firstPosition(step) + row;
+    // Padding repeats real samples. Zeros could give an infinity, which no mask takes out of a
+    // gradient.
+    int64_t sample = (firstPosition(step) + row) % dataset_.size();
     if (isTraining_ && !dataset_.keepsOrder())
       sample = Shuffle(dataset_.size(), options_.seed, epoch).at(sample);
-    batch.samples[row] = sample;
+    if (isReal)
+      batch.samples[row] = sample;
     dataset_.read(sample, augmentationRandom(options_.seed, epoch, sample), inputs);
   }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/artifact/schema_generated.h"
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 
@@ -29,6 +30,23 @@ InputSpec unpack(const schema::Variable& variable) {
   return input;
 }
 
+/// Whether any step of the entry point touches the variable.
+bool isUsedBy(std::string_view name, const schema::Target& target, size_t variable) {
+  const auto isVariable = [&](const schema::Span* span) {
+    return span->offset() == target.variable_offsets()->Get(variable);
+  };
+  const auto touches = [&](const schema::Step* step) {
+    if (const schema::Launch* launch = step->action_as_Launch())
+      return std::any_of(launch->arguments()->begin(), launch->arguments()->end(), isVariable);
+    const schema::Copy* copy = step->action_as_Copy();
+    return copy != nullptr && isVariable(copy->source());
+  };
+  for (const schema::Entry* entry : *target.entries())
+    if (entry->name()->string_view() == name)
+      return std::any_of(entry->steps()->begin(), entry->steps()->end(), touches);
+  return false;
+}
+
 } // namespace
 
 size_t InputSpec::sampleBytes() const {
@@ -37,9 +55,12 @@ size_t InputSpec::sampleBytes() const {
 
 DataSpec dataSpec(const schema::Program& program, Purpose purpose) {
   DataSpec spec{purpose, program.batch()};
-  for (const schema::Variable* variable : *program.variables())
-    if (variable->role() == schema::Role::Input)
-      spec.inputs.push_back(unpack(*variable));
+  for (flatbuffers::uoffset_t i = 0; i < program.variables()->size(); ++i) {
+    const schema::Variable& variable = *program.variables()->Get(i);
+    if (variable.role() == schema::Role::Input)
+      spec.inputs.emplace_back(unpack(variable)).isOptional =
+          purpose == Purpose::Predict && !isUsedBy("predict", *program.targets()->Get(0), i);
+  }
   const auto* pipeline = purpose == Purpose::Train ? program.train_data() : program.eval_data();
   for (const schema::DataStage* stage : *pipeline->stages())
     spec.stages.push_back(unpack(*stage));

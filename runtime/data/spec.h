@@ -33,6 +33,8 @@ struct InputSpec {
   std::vector<int64_t> shape;
   /// Integers lie in [0, limit). Zero where there is no limit.
   int64_t limit = 0;
+  /// Whether data may lack it, as labels may when only predictions are wanted.
+  bool isOptional = false;
 
   size_t sampleBytes() const;
 };

@@ -25,8 +25,8 @@ public:
   TensorDataset(const std::filesystem::path& path, const DataSpec& spec)
       : file_(path), inputs_(spec.inputs) {
     for (const InputSpec& input : inputs_) {
-      // Labels need not be there to predict, and nothing says which inputs are labels.
-      const bool isOptional = spec.purpose == Purpose::Predict && !tensors_.empty();
+      // The first input gives the number of samples.
+      const bool isOptional = input.isOptional && !tensors_.empty();
       const TensorView* tensor = file_.find(input.name);
       if (tensor)
         checkTensor(input, *tensor);
@@ -60,7 +60,7 @@ public:
                                    counted(size(), "sample", "samples"), path());
     for (size_t i = 0; i < inputs_.size(); ++i)
       if (!tensors_[i])
-        text += fmt::format("; `{}` is absent and taken as zeros", inputs_[i].name);
+        text += fmt::format("; `{}` is absent, and not needed", inputs_[i].name);
     return text;
   }
 

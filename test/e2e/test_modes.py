@@ -1,6 +1,7 @@
 """Training, benchmarks, evaluation and prediction."""
 
 import math
+import shutil
 
 import numpy as np
 import pytest
@@ -116,3 +117,45 @@ def test_a_mode_names_what_it_lacks(classifier, data):
     assert_fails(tbrun(classifier, "--mode", "eval", check=False), "needs --data")
     assert_fails(tbrun(classifier, "--mode", "predict", "--data", data, check=False), "needs --out")
     assert_fails(tbrun(classifier, "--eval-data", data, check=False), "--mode eval")
+
+
+def test_padding_gives_no_infinity_where_the_data_gives_none(build, tmp_path):
+    artifact = build("""
+        import optim, data
+        const batch = 4
+        train {
+          input x = tensor_set([floats()])
+          param w = 1.0
+          minimize w / x with sgd(rate: 0.1)
+        }""")
+    data = tiny.save({"x": np.ones(9, np.float32)}, tmp_path / "ones.safetensors")
+    # In the second step, one rank has one sample and the other none.
+    tbrun(artifact, "--data", data, "--out", tmp_path / "run", ranks=2)
+    assert tiny.read_weights(tmp_path / "run")["w"] == pytest.approx(0.8)
+
+
+def test_predict_needs_exactly_the_inputs_that_it_reads(build, tmp_path):
+    artifact = build("""
+        import optim, data
+        const batch = 2
+        train {
+          input a, b, target = tensor_set([floats(), floats(), floats()])
+          param w = 1.0
+          minimize (w * a + b - target) ** 2 with sgd(rate: 0.1)
+          predict guess = w * a + b
+        }""")
+
+    def predict(names, **keywords):
+        tensors = {name: np.ones(2, np.float32) for name in names}
+        data = tiny.save(tensors, tmp_path / "data.safetensors")
+        return tbrun(artifact, "--mode", "predict", "--data", data, "--out", tmp_path, **keywords)
+
+    assert_fails(predict(["a", "target"], check=False), "no tensor for the model's input `b`")
+    predict(["a", "b"])
+    assert [line["guess"] for line in tiny.read_predictions(tmp_path)] == [2, 2]
+
+
+def test_some_classes_alone_are_not_scored_by_a_guess(convnet, images, tmp_path):
+    shutil.copytree(images / "val" / "light", tmp_path / "light")
+    result = tbrun(convnet, "--mode", "eval", "--data", tmp_path, check=False)
+    assert_fails(result, "has folders for 1 of the model's", "synsets.txt")

@@ -52,7 +52,7 @@ void append(const Batch& batch, Sequence& sequence) {
   for (size_t row = 0; row < draws.size(); ++row) {
     const bool isReal = row < batch.samples.size();
     EXPECT_EQ(batch.mask[row], isReal ? 1 : 0);
-    EXPECT_EQ(draws[row] != 0, isReal);
+    EXPECT_NE(draws[row], 0) << "padding is read like a real sample";
     if (isReal) {
       sequence.samples.push_back(batch.samples[row]);
       sequence.draws.push_back(draws[row]);

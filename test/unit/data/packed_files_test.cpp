@@ -145,6 +145,7 @@ TEST_F(TensorFile, SamplesAreConvertedButNotTransformed) {
   const Contents data = loadWith({9, 0});
   EXPECT_THAT(data.values, ElementsAre(-3, 0.5));
   EXPECT_THAT(data.labels, ElementsAre(9, 0));
+  spec.inputs[1].isOptional = true;
   EXPECT_THAT(loadWith({9, 0}, "other", Predict).labels, ElementsAre(0, 0));
 }
 
