@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <sys/file.h>
+
 #include <cerrno>
 #include <system_error>
 
@@ -12,6 +14,8 @@ namespace tb::runtime {
 namespace {
 
 constexpr const char* kWeightsFile = "weights.safetensors";
+constexpr const char* kPredictionsFile = "predictions.jsonl";
+constexpr const char* kSummaryFile = "summary.json";
 
 } // namespace
 
@@ -32,6 +36,10 @@ void RunDirectory::checkUnused(const std::filesystem::path& path) {
     throw Error("{} already holds the results of a run; choose another --out (--init {} reads "
                 "its weights)",
                 path.string(), (path / kWeightsFile).string());
+  for (const char* file : {kPredictionsFile, kSummaryFile})
+    if (std::filesystem::exists(path / file, ignored))
+      throw Error("{} already holds the results of a run, in {}; choose another --out",
+                  path.string(), file);
 }
 
 RunDirectory::RunDirectory(std::filesystem::path path, Log& log) : path_(std::move(path)) {
@@ -39,11 +47,18 @@ RunDirectory::RunDirectory(std::filesystem::path path, Log& log) : path_(std::mo
   std::filesystem::create_directories(path_, failure);
   if (failure)
     throw Error("cannot create the run directory {}: {}", path_.string(), failure.message());
+  // Where the file system has no locks, the run goes on without one.
+  lock_.reset(opendir(path_.c_str()));
+  if (lock_ && flock(dirfd(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    throw Error("another run is writing to {}; choose another --out", path_.string());
+  checkUnused(path_);
   checkWritable(weightsPath());
   log.openFile(path_ / "log.txt");
 }
 
 std::filesystem::path RunDirectory::weightsPath() const { return path_ / kWeightsFile; }
+
+std::filesystem::path RunDirectory::predictionsPath() const { return path_ / kPredictionsFile; }
 
 void RunDirectory::appendMetrics(const Json& metrics) {
   const std::filesystem::path path = path_ / "metrics.jsonl";
@@ -63,7 +78,7 @@ void RunDirectory::appendMetrics(const Json& metrics) {
 }
 
 void RunDirectory::writeSummary(const Json& summary) const {
-  writeFileAtomically(path_ / "summary.json", toText(summary, 2) + '\n');
+  writeFileAtomically(path_ / kSummaryFile, toText(summary, 2) + '\n');
 }
 
 } // namespace tb::runtime

@@ -4,8 +4,11 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <dirent.h>
+
 #include <filesystem>
 #include <fstream>
+#include <memory>
 #include <string>
 
 namespace tb::runtime {
@@ -25,12 +28,12 @@ public:
   /// Throws if a run in `path` would destroy another's result. Changes nothing.
   static void checkUnused(const std::filesystem::path& path);
 
-  /// Creates the folder, checks that it is writable, and sends `log` there.
+  /// Creates and locks the folder, checks that it is writable, and sends `log` there.
   RunDirectory(std::filesystem::path path, Log& log);
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path weightsPath() const;
-  std::filesystem::path predictionsPath() const { return path_ / "predictions.jsonl"; }
+  std::filesystem::path predictionsPath() const;
 
   /// Adds a line to metrics.jsonl, which readers see at once.
   void appendMetrics(const Json& metrics);
@@ -38,6 +41,7 @@ public:
 
 private:
   std::filesystem::path path_;
+  std::unique_ptr<DIR, int (*)(DIR*)> lock_{nullptr, closedir};
   std::ofstream metrics_;
   size_t metricsBytes_ = 0;
 };

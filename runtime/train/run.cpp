@@ -26,6 +26,11 @@ void checkOptions(const Artifact& artifact, const RunOptions& options) {
   const std::string_view mode = modeName(options.mode);
   if (options.init.empty() && !options.initExclude.empty())
     throw Error("--init-exclude needs --init");
+  std::error_code ignored;
+  for (const std::filesystem::path& input :
+       {std::filesystem::path(artifact.name()), options.init, options.data, options.evalData})
+    if (std::filesystem::equivalent(options.dumpState, input, ignored))
+      throw Error("--dump-state would overwrite {}, which this run reads", input.string());
   if (options.mode == Mode::Train) {
     if (!options.evalData.empty() && options.data.empty())
       throw Error("--eval-data needs --data to train on, or --mode eval");
@@ -80,7 +85,8 @@ struct Data {
 Data openData(const Artifact& artifact, const RunOptions& options, Communicator& communicator,
               Log& log) {
   auto open = [&](std::string_view label, const std::filesystem::path& path, Purpose purpose) {
-    const std::filesystem::path trainingPath = path == options.data ? "" : options.data;
+    const bool liesElsewhere = purpose != Purpose::Train && !options.evalData.empty();
+    const std::filesystem::path trainingPath = liesElsewhere ? options.data : "";
     std::optional<Split> split = openSplit(artifact, communicator, path, purpose, trainingPath);
     log.info("{} data: {}", label, split ? split->dataset->description() : "none");
     return split;

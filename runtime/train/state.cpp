@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 namespace tb::runtime {
@@ -35,6 +36,16 @@ void saveWeights(const Session& session, const std::filesystem::path& path) {
 
 void saveAllVariables(const Session& session, const std::filesystem::path& path) {
   save(session.device, session.artifact.variables(), path);
+}
+
+void checkWeightsAreFinite(const Session& session) {
+  for (const Variable& parameter : session.artifact.variables(schema::Role::Param))
+    if (!parameter.frozen &&
+        !std::ranges::all_of(readNumbers(session.device, parameter),
+                             [](double value) { return std::isfinite(value); }))
+      throw Error("training has diverged: `{}` is not finite; try a lower learning rate, and check "
+                  "the starting weights",
+                  parameter.name);
 }
 
 void checkReplicas(const Session& session, int64_t step) {

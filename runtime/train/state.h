@@ -10,6 +10,10 @@ void saveWeights(const Session& session, const std::filesystem::path& path);
 /// Writes all of this rank's variables as safetensors.
 void saveAllVariables(const Session& session, const std::filesystem::path& path);
 
+/// Throws, naming the parameter, if one holds an infinity or a NaN. Finite gradients can still give
+/// that, and after the last update no step would notice.
+void checkWeightsAreFinite(const Session& session);
+
 /// Throws, naming the weight and the rank, unless all ranks hold the same bits.
 void checkReplicas(const Session& session, int64_t step);
 

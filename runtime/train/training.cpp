@@ -119,7 +119,7 @@ private:
     }
     ++result_.skippedSteps;
     ++skippedInARow_;
-    if (skippedInARow_ > options_.maxSkippedSteps || (last && !result_.loss))
+    if (skippedInARow_ > options_.maxSkippedSteps || (last && 2 * skippedInARow_ > result_.steps))
       throw Error("training has diverged: up to step {}, the gradients were not finite for {} in a "
                   "row; try a lower learning rate, and check the data and the starting weights",
                   result_.steps, formatCount(skippedInARow_, "step"));
@@ -140,6 +140,7 @@ private:
   // These three return whether there was an evaluation.
 
   bool conclude() {
+    checkWeightsAreFinite(session_);
     // Saved first, so that a bad sample in the evaluation data does not cost the weights.
     if (directory_ != nullptr)
       saveWeights(session_, directory_->weightsPath());

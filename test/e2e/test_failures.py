@@ -92,3 +92,29 @@ def test_a_run_that_diverges_fails_and_saves_no_weights(classifier, data, tmp_pa
     result = tbrun(classifier, "--data", data, "--lr", 1e30, "--out", tmp_path, check=False)
     assert_fails(result, "training has diverged")
     assert names_in(tmp_path) == {"log.txt", "metrics.jsonl"}
+
+
+def test_weights_that_overflow_in_the_last_update_are_not_saved(classifier, tmp_path):
+    result = tbrun(classifier, "--lr", 1e40, "--steps", 1, "--out", tmp_path, check=False)
+    assert_fails(result, "diverged", "is not finite")
+    assert names_in(tmp_path) <= {"log.txt", "metrics.jsonl"}
+
+
+def test_a_short_run_that_ends_in_skips_has_diverged(classifier):
+    assert_fails(tbrun(classifier, "--lr", 1e30, "--steps", 6, check=False), "diverged", "in a row")
+
+
+def test_a_summary_is_not_left_beside_another_runs_metrics(classifier, data, tmp_path):
+    tbrun(classifier, "--mode", "eval", "--data", data, "--out", tmp_path)
+    assert_fails(tbrun(classifier, "--steps", 1, "--out", tmp_path, check=False), "summary.json")
+
+
+def test_a_directory_in_use_is_refused(classifier, tmp_path):
+    result = run("flock", tmp_path, BIN / "tbrun", classifier, "--out", tmp_path, check=False)
+    assert_fails(result, "another run is writing")
+    assert names_in(tmp_path) == set()
+
+
+def test_a_dump_does_not_overwrite_the_artifact(classifier, tmp_path):
+    copy = shutil.copy(classifier, tmp_path)
+    assert_fails(tbrun(copy, "--steps", 1, "--dump-state", copy, check=False), "would overwrite")
