@@ -59,8 +59,7 @@ def content_hash(path: Path) -> bytes:
 
 
 def cache_key(source: Source, root: Path, version: str) -> str:
-    # The parent appears in the path of the sample data.
-    command = source.command.replace(str(root), ".").replace(f"{root.parent}/", "../")
+    command = source.command.replace(str(root), ".")
     key = hashlib.sha256(f"{version}\n{command}\n".encode())
     configurations = [folder / ".clang-tidy" for folder in source.path.parents]
     for path in [*source.inputs, *filter(Path.exists, configurations)]:

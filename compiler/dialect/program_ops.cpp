@@ -47,12 +47,12 @@ LogicalResult VariableOp::verify() {
   return success();
 }
 
-LogicalResult LoadOp::verifySymbolUses(SymbolTableCollection& symbols) {
-  return verifyAccess(*this, getVariableAttr(), getType(), symbols);
+LogicalResult LoadOp::verifySymbolUses(SymbolTableCollection& symbolTable) {
+  return verifyAccess(*this, getVariableAttr(), getType(), symbolTable);
 }
 
-LogicalResult StoreOp::verifySymbolUses(SymbolTableCollection& symbols) {
-  if (failed(verifyAccess(*this, getVariableAttr(), getValue().getType(), symbols)))
+LogicalResult StoreOp::verifySymbolUses(SymbolTableCollection& symbolTable) {
+  if (failed(verifyAccess(*this, getVariableAttr(), getValue().getType(), symbolTable)))
     return failure();
   // One store checks for all, so that verification stays linear.
   return isLastStore(*this) ? verifyDistinctStores(*(*this)->getBlock()) : success();

@@ -1,15 +1,12 @@
 find_package(GTest CONFIG REQUIRED)
 
-cmake_path(SET shared NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
-
 # tb_unit_test(NAME [LINK targets...]) builds the current folder's sources into one GoogleTest
-# program, which ctest runs. TB_SHARED_DIR names the sample data, which may be absent.
+# program, which ctest runs.
 function(tb_unit_test name)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE ${ARG_LINK} GTest::gmock GTest::gtest_main)
-  target_compile_definitions(${name} PRIVATE TB_SHARED_DIR="${shared}")
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()

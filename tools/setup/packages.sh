@@ -8,7 +8,7 @@ declare -A apt_packages=(
     zlib1g-dev"
   [demo]="dataset-fashion-mnist"
   [python]="python3-venv"
-  [test]="libgmock-dev libgtest-dev librapidcheck-dev llvm-22-tools"
+  [test]="libgmock-dev libgtest-dev llvm-22-tools"
   [lint]="clang-format-22 clang-tidy-22 shellcheck"
 )
 
@@ -16,7 +16,7 @@ declare -A conda_packages=(
   [build]=$(sed -n '/^dependencies:/,$ s/^ *- *//p' "$root/environment.yml")
   [demo]="curl"
   [python]="python>=3.11"
-  [test]="gmock gtest llvm-tools=22.1 rapidcheck"
+  [test]="gmock gtest llvm-tools=22.1"
   [lint]="clang-format=22.1 clang-tools=22.1 shellcheck"
 )
 
