@@ -153,6 +153,8 @@ TEST_F(ClassList, IsFoundInTheSplitInTheRootAndBesideIt) {
     fs::remove(list);
   }
   write("synsets.txt", "another\ndata\nset\n");
+  expectError([&] { load("set", Evaluate); }, "2 of the model's 10 classes, and nothing says");
+  setClasses(2);
   EXPECT_THAT(load("set", Evaluate).labels, ElementsAre(0, 1));
 }
 
