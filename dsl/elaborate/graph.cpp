@@ -11,7 +11,7 @@ using namespace mlir;
 namespace tb::dsl {
 namespace {
 
-/// Some fifty times what ResNet-50 needs. Past it the compiler would seem to hang.
+/// Some fifty times what a network of fifty layers needs. Past it the compiler would seem to hang.
 constexpr size_t kMaxValuesInEntry = 1'000'000;
 
 constexpr Role kRoles[] = {Role::Param, Role::State,   Role::Optimizer, Role::Staged,

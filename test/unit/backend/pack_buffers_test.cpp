@@ -35,6 +35,7 @@ TEST(PackBuffers, BuffersInUseTogetherNeverOverlap) {
 
 TEST(PackBuffers, AChainNeedsOnlyTwoOfItsLinks) {
   std::vector<Buffer> buffers;
+  buffers.reserve(10);
   for (size_t step = 0; step < 10; ++step)
     buffers.push_back({.bytes = 128, .first = step, .last = step + 1});
   EXPECT_EQ(packBuffers(buffers), 256);
