@@ -14,8 +14,8 @@ EXAMPLE = re.compile(r"^```tb\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL 
 
 EXAMPLES = [
     pytest.param(*match.groups(), id=f"{page}-{number}")
-    for page in ("language", "library")
-    for number, match in enumerate(EXAMPLE.finditer((ROOT / f"docs/{page}.md").read_text()), 1)
+    for page in ("README", "docs/language", "docs/library")
+    for number, match in enumerate(EXAMPLE.finditer((ROOT / f"{page}.md").read_text()), 1)
 ]
 
 
