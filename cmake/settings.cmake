@@ -21,11 +21,11 @@ endif()
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Relative paths let checkouts in different folders share one cache. The rest lets ccache work
-  # with the precompiled header.
+  # with the precompiled header, whose absolute path CMake passes with -Xclang.
   set(CMAKE_CXX_COMPILER_LAUNCHER
       ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
       CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_PCH_EXTSUM=1
-      CCACHE_IGNOREOPTIONS=${PROJECT_BINARY_DIR}/CMakeFiles/tb_precompiled.dir/cmake_pch.hxx
+      CCACHE_IGNOREOPTIONS=-Xclang
       ${CCACHE})
 endif()
 
