@@ -19,6 +19,7 @@ dependencies:
   - cli11
   - flatbuffers
   - fmt
+  - libiconv
   - libjpeg-turbo
   - libpng
   - nlohmann_json
