@@ -5,6 +5,7 @@ option(TB_BUILD_TESTS "Build the test programs" ON)
 option(TB_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/settings.cmake)
+include(cmake/cuda.cmake)
 include(cmake/mlir.cmake)
 include(cmake/targets.cmake)
 
