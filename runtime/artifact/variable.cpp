@@ -15,8 +15,8 @@ struct TypeInfo {
 };
 
 /// Indexed by `schema::DType`.
-constexpr auto kTypes =
-    std::to_array<TypeInfo>({{"f32", 4}, {"f64", 8}, {"i32", 4}, {"i64", 8}, {"bool", 1}});
+constexpr auto kTypes = std::to_array<TypeInfo>(
+    {{"f32", 4}, {"f64", 8}, {"i32", 4}, {"i64", 8}, {"bool", 1}, {"f16", 2}, {"bf16", 2}});
 static_assert(kTypes.size() == static_cast<size_t>(schema::DType::MAX) + 1);
 
 } // namespace

@@ -7,6 +7,7 @@
 namespace tb::runtime {
 
 /// Calls `function.operator()<T>()`, where `T` is the C++ type that stores an element of `dtype`.
+/// That is a type which a variable can have.
 template <typename Function>
 auto withElementType(schema::DType dtype, Function function) {
   switch (dtype) {
@@ -20,6 +21,9 @@ auto withElementType(schema::DType dtype, Function function) {
     return function.template operator()<int64_t>();
   case schema::DType::Bool:
     return function.template operator()<uint8_t>();
+  case schema::DType::F16:
+  case schema::DType::BF16:
+    break;
   }
   __builtin_unreachable();
 }

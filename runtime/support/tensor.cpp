@@ -141,6 +141,10 @@ ElementType elementType(schema::DType dtype) {
     return ElementType::I32;
   case schema::DType::I64:
     return ElementType::I64;
+  case schema::DType::F16:
+    return ElementType::F16;
+  case schema::DType::BF16:
+    return ElementType::BF16;
   case schema::DType::Bool:
     break;
   }
