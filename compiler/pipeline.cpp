@@ -2,10 +2,7 @@
 
 #include "compiler/pipeline.h"
 
-#include "compiler/artifact/artifact_writer.h"
-#include "compiler/codegen/llvm/compile_module.h"
-#include "compiler/codegen/llvm/link.h"
-#include "compiler/codegen/llvm/lower_to_llvm.h"
+#include "compiler/generate_code.h"
 #include "compiler/transforms/passes.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -16,14 +13,21 @@ namespace tb {
 namespace {
 
 /// Adds the passes that lead to `stage` from the stage before it.
-void addPasses(Stage stage, const cpu::CpuLevel& level, PassManager& passes) {
+void addPasses(Stage stage, const Target& target, Precision precision, PassManager& passes) {
   auto addToEntries = [&](std::unique_ptr<Pass> pass) {
     passes.addNestedPass<func::FuncOp>(std::move(pass));
   };
+  const auto* cpu = std::get_if<cpu::CpuLevel>(&target);
+  const auto* gpu = std::get_if<cuda::GpuLevel>(&target);
   switch (stage) {
-  case Stage::Differentiated:
+  case Stage::Mixed:
     // Sizes are checked first, so that no pass computes with one that overflows.
     passes.addPass(createCheckSizes());
+    // Before differentiation, which then gives the gradient of the program as it rounds.
+    if (precision != Precision::F32)
+      addToEntries(createMixPrecision({.brainFloat = precision == Precision::Bf16}));
+    break;
+  case Stage::Differentiated:
     // Gradient rules see the program as it was written, before any identity has reshaped it.
     addToEntries(createDifferentiate());
     break;
@@ -32,10 +36,15 @@ void addPasses(Stage stage, const cpu::CpuLevel& level, PassManager& passes) {
     addToEntries(createSimplify());
     break;
   case Stage::Layout:
-    // Layouts follow the vector width, so each target goes its own way from here.
-    addToEntries(createCpuLayout({.vectorBytes = level.vectorBytes}));
+    // Layouts follow the hardware, so each target goes its own way from here.
+    addToEntries(gpu ? createCudaLayout()
+                     : createCpuLayout({.vectorBytes = cpu->vectorBytes,
+                                        .multipliesPairs = cpu->multipliesPairs}));
     // Repacking leaves chains of transposes and reshapes, many of which cancel.
     addToEntries(createSimplify());
+    // Before fusion, so that the parts are values like any other, and each fusion is one launch.
+    if (gpu)
+      addToEntries(createSplitReductions({.blocksToFill = gpu->blocksToFill}));
     // Padding to whole vectors has made some tensors larger.
     passes.addPass(createCheckSizes());
     break;
@@ -47,10 +56,13 @@ void addPasses(Stage stage, const cpu::CpuLevel& level, PassManager& passes) {
     addToEntries(createSchedule());
     // Buckets fill in the order in which the schedule makes gradients ready.
     addToEntries(createBucketCollectives());
+    // Batching only moves kernels forward, and so keeps the waits late.
+    if (gpu)
+      addToEntries(createBatchKernels());
     break;
   case Stage::Planned:
     // Lifetimes are known only now, and nothing may move afterwards.
-    passes.addPass(createPlanMemory());
+    passes.addPass(createPlanMemory({.alignment = arenaAlignmentOf(target)}));
     break;
   default:
     llvm_unreachable("no pass leads to this stage");
@@ -59,117 +71,72 @@ void addPasses(Stage stage, const cpu::CpuLevel& level, PassManager& passes) {
 
 Stage next(Stage stage) { return static_cast<Stage>(llvm::to_underlying(stage) + 1); }
 
-std::string toText(ModuleOp module) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  module.print(stream);
-  return text;
-}
-
-/// Reports the time since the last report.
-class Stopwatch {
-public:
-  explicit Stopwatch(const CompileOptions& options) : options_(options) {}
-
-  void report(const Twine& phase) {
-    const auto now = std::chrono::steady_clock::now();
-    if (options_.reportTime)
-      options_.reportTime(phase.str(), now - start_);
-    start_ = now;
-  }
-
-private:
-  const CompileOptions& options_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
 /// A copy of a program on its way through the stages.
 class Compilation {
 public:
   /// A memory plan that comes with the module is made afresh, since no verifier vouches for it.
-  Compilation(ModuleOp module, const cpu::CpuLevel& level, Stopwatch& stopwatch)
-      : module_(module.clone()), stage_(std::min(stageOf(module), Stage::Scheduled)), level_(level),
-        stopwatch_(stopwatch) {}
+  Compilation(ModuleOp module, const Target& target, const CompileOptions& options)
+      : module_(module.clone()), stage_(std::min(stageOf(module), Stage::Scheduled)),
+        target_(target), options_(options) {}
 
   ModuleOp module() const { return *module_; }
 
   /// Runs passes, each of which ends in the verifier, up to `goal` or the last stage that has any.
   LogicalResult advanceTo(Stage goal) {
-    if (auto bound = levelOf(module()); bound && bound->name != level_.name)
-      return error() << "the program is already laid out for cpu:" << StringRef(bound->name)
-                     << ", and cannot be compiled for cpu:" << StringRef(level_.name);
+    if (auto bound = targetOf(module()); bound && nameOf(*bound) != nameOf(target_))
+      return emitError(UnknownLoc::get(module().getContext()))
+             << "the program is already laid out for " << nameOf(*bound)
+             << ", and cannot be compiled for " << nameOf(target_);
     while (stage_ < std::min(goal, Stage::Planned)) {
       stage_ = next(stage_);
       PassManager passes(module().getContext());
-      addPasses(stage_, level_, passes);
+      addPasses(stage_, target_, options_.precision, passes);
       if (failed(passes.run(module())))
         return failure();
-      markStage(module(), stage_, level_);
+      markStage(module(), stage_, target_);
       report(nameOf(stage_));
     }
     return success();
   }
 
-  /// The functions of the kernels. `infos` is told how to run them.
-  OwningOpRef<ModuleOp> emitKernels(const KernelTable& table, std::vector<cpu::KernelInfo>& infos) {
-    loadKernelDialects(*module().getContext());
-    OwningOpRef<ModuleOp> functions = ModuleOp::create(UnknownLoc::get(module().getContext()));
-    for (size_t kernel = 0; kernel < table.size(); ++kernel)
-      infos.push_back(
-          cpu::emitKernel(table.fusion(kernel), table.name(kernel), level_, *functions));
-    report(nameOf(Stage::Kernels));
-    return functions;
-  }
-
-  FailureOr<CpuCode> generateCode(const KernelTable& table) {
-    CpuCode code{.level = level_};
-    auto objects = cpu::compileToObjects(*emitKernels(table, code.kernels), level_);
-    if (failed(objects))
-      return failure();
-    report(nameOf(Stage::Llvm));
-
-    llvm::Expected<std::string> linked = cpu::linkSharedObject(*objects);
-    if (!linked)
-      return error() << "cannot link the kernels: " << toString(linked.takeError());
-    code.sharedObject = std::move(*linked);
-    report("link");
-    return code;
+  CodeGenerator codeGenerator() {
+    return {module(), target_, options_.toolkit, [this](StringRef phase) { report(phase); }};
   }
 
 private:
-  InFlightDiagnostic error() const { return emitError(UnknownLoc::get(module().getContext())); }
-
+  /// Reports the time since the last report.
   void report(StringRef phase) {
-    if (stage_ < Stage::Layout)
-      stopwatch_.report(phase);
-    else
-      stopwatch_.report(Twine(level_.name) + " " + phase);
+    const auto now = std::chrono::steady_clock::now();
+    if (options_.reportTime)
+      options_.reportTime((stage_ < Stage::Layout ? "" : nameOf(target_) + " ") + phase.str(),
+                          now - start_);
+    start_ = now;
   }
 
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   OwningOpRef<ModuleOp> module_;
   Stage stage_;
-  cpu::CpuLevel level_;
-  Stopwatch& stopwatch_;
+  Target target_;
+  const CompileOptions& options_;
 };
 
 } // namespace
 
 FailureOr<std::string> compile(ModuleOp module, const CompileOptions& options) {
-  Stopwatch stopwatch(options);
-  Compilation shared(module, options.levels.front(), stopwatch);
+  Compilation shared(module, options.targets.front(), options);
   if (failed(shared.advanceTo(Stage::Simplified)))
     return failure();
 
   ArtifactWriter writer(shared.module());
-  for (const cpu::CpuLevel& level : options.levels) {
-    Compilation target(shared.module(), level, stopwatch);
-    if (failed(target.advanceTo(Stage::Planned)))
+  for (const Target& target : options.targets) {
+    Compilation compilation(shared.module(), target, options);
+    if (failed(compilation.advanceTo(Stage::Planned)))
       return failure();
-    const KernelTable table(target.module());
-    FailureOr<CpuCode> code = target.generateCode(table);
+    CodeGenerator generator = compilation.codeGenerator();
+    FailureOr<TargetCode> code = generator.generate();
     if (failed(code))
       return failure();
-    writer.addTarget(target.module(), table, *code);
+    writer.addTarget(compilation.module(), generator.kernels(), *code);
   }
   return writer.finish();
 }
@@ -179,27 +146,17 @@ FailureOr<std::string> compileToText(ModuleOp module, Stage stage, const Compile
     return emitError(UnknownLoc::get(module.getContext()))
            << "the program is at the stage `" << nameOf(stageOf(module)) << "`, which is past `"
            << nameOf(stage) << "`";
-  Stopwatch stopwatch(options);
-  const cpu::CpuLevel& level = options.levels.front();
-  Compilation compilation(module, level, stopwatch);
+  Compilation compilation(module, options.targets.front(), options);
   if (failed(compilation.advanceTo(stage)))
     return failure();
   if (stage <= Stage::Planned)
     return toText(compilation.module());
-
-  std::vector<cpu::KernelInfo> infos;
-  OwningOpRef<ModuleOp> functions =
-      compilation.emitKernels(KernelTable(compilation.module()), infos);
-  if (stage == Stage::Kernels)
-    return toText(*functions);
-  return stage == Stage::Llvm ? cpu::compileToLlvmText(*functions, level)
-                              : cpu::compileToAssembly(*functions, level);
+  return compilation.codeGenerator().generateText(stage);
 }
 
 LogicalResult check(ModuleOp module) {
   const CompileOptions options;
-  Stopwatch stopwatch(options);
-  return Compilation(module, levelOf(module).value_or(cpu::kAvx2), stopwatch)
+  return Compilation(module, targetOf(module).value_or(cpu::kAvx2), options)
       .advanceTo(Stage::Layout);
 }
 

@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "compiler/codegen/llvm/cuda_toolkit.h"
 #include "compiler/stage.h"
 
 #include <chrono>
@@ -15,17 +16,24 @@
 
 namespace tb {
 
+/// The type of the model's contractions.
+enum class Precision { F32, Bf16, F16 };
+
 struct CompileOptions {
-  /// One target for each level, the most preferred first. Not empty.
-  std::vector<cpu::CpuLevel> levels = {cpu::kAvx2};
+  /// Of each kind of device, the most preferred first. Not empty.
+  std::vector<Target> targets = {cpu::kAvx2};
+  /// Has no effect on a module that is past `Source`.
+  Precision precision = Precision::F32;
+  /// Needed for PTX.
+  std::optional<cuda::Toolkit> toolkit;
   /// If set, is told the wall time of each phase as the phase ends.
   std::function<void(llvm::StringRef phase, std::chrono::duration<double> time)> reportTime;
 };
 
-/// The contents of an artifact file. They depend on nothing but the module and the levels.
+/// The contents of an artifact file. They depend on nothing but the module and the options.
 mlir::FailureOr<std::string> compile(mlir::ModuleOp module, const CompileOptions& options);
 
-/// The program at `stage` as text, for the first of the levels.
+/// The program at `stage` as text, for the first of the targets.
 mlir::FailureOr<std::string> compileToText(mlir::ModuleOp module, Stage stage,
                                            const CompileOptions& options);
 

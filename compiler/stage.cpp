@@ -1,6 +1,5 @@
 #include "compiler/stage.h"
 
-#include "compiler/codegen/cpu/cpu_features.h"
 #include "compiler/dialect/ops.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -12,7 +11,7 @@ namespace tb {
 namespace {
 
 constexpr StringLiteral kStageAttr = "tb.stage";
-constexpr StringLiteral kLevelAttr = "tb.level";
+constexpr StringLiteral kTargetAttr = "tb.target";
 
 StringRef markOf(ModuleOp module, StringRef name) {
   auto mark = module->getAttrOfType<StringAttr>(name);
@@ -20,25 +19,30 @@ StringRef markOf(ModuleOp module, StringRef name) {
 }
 
 /// Whether the passes that follow `stage` know what to do with an op of an entry point.
-bool belongsTo(Stage stage, Operation* op) {
+bool belongsTo(Stage stage, bool isForGpu, Operation* op) {
   if (isa<GradientOp, StopGradientOp, CustomGradientOp>(op))
-    return stage == Stage::Source;
+    return stage < Stage::Differentiated;
   if (isa<MatmulOp, ConvOp, ConvInputGradOp>(op))
     return stage < Stage::Layout;
-  if (isa<PackedConvOp>(op))
-    return stage >= Stage::Layout;
+  if (auto grad = dyn_cast<ConvFilterGradOp>(op))
+    return stage < Stage::Layout ? !elementType(grad.getInput()).isInteger()
+                                 : !isForGpu && !isNarrow(elementType(grad));
+  if (isa<PackedConvOp, PairOp>(op))
+    return stage >= Stage::Layout && !isForGpu;
+  if (auto reduce = dyn_cast<ReduceOp>(op); isLibraryCall(op) || (reduce && reduce.getPartSize()))
+    return isForGpu;
   if (isa<FusionOp>(op))
-    return stage >= Stage::Fused;
+    return isa<FusionOp>(op->getParentOp()) ? isForGpu : stage >= Stage::Fused;
   if (isa<AllReduceStartOp, AllReduceWaitOp, CopyOp>(op))
     return stage >= Stage::Scheduled;
   return isa<func::ReturnOp>(op) || isa<TbDialect>(op->getDialect());
 }
 
-LogicalResult checkEntry(func::FuncOp entry, Stage stage) {
+LogicalResult checkEntry(func::FuncOp entry, Stage stage, bool isForGpu) {
   if (!entry.getBody().hasOneBlock() || entry.getNumArguments() + entry.getNumResults() > 0)
     return entry.emitError("an entry point has one block, no arguments and no results");
   const WalkResult walk = entry.getBody().walk<WalkOrder::PreOrder>([&](Operation* op) {
-    if (belongsTo(stage, op))
+    if (belongsTo(stage, isForGpu, op))
       return WalkResult::advance();
     op->emitOpError("has no place in the stage `") << nameOf(stage) << "`";
     return WalkResult::interrupt();
@@ -51,13 +55,14 @@ LogicalResult checkModule(ModuleOp module) {
   const std::optional<Stage> marked = findStage(markOf(module, kStageAttr));
   if (module->hasAttr(kStageAttr) && (!marked || marked > Stage::Planned))
     return module.emitError() << kStageAttr << " must name a stage from `source` to `planned`";
-  if (stageOf(module) >= Stage::Layout && !levelOf(module))
-    return module.emitError() << kLevelAttr << " must name the CPU level of this stage";
+  const std::optional<Target> target = targetOf(module);
+  if (stageOf(module) >= Stage::Layout && !target)
+    return module.emitError() << kTargetAttr << " must name the target of this stage";
   for (Operation& op : module) {
     if (!isa<ProgramOp, VariableOp, func::FuncOp>(op))
       return op.emitOpError("must be inside an entry point");
     if (auto entry = dyn_cast<func::FuncOp>(op);
-        entry && failed(checkEntry(entry, stageOf(module))))
+        entry && failed(checkEntry(entry, stageOf(module), target && isGpu(*target))))
       return failure();
   }
   return success();
@@ -74,22 +79,25 @@ std::optional<Stage> findStage(StringRef name) {
   return static_cast<Stage>(found - kStageNames.begin());
 }
 
-void markStage(ModuleOp module, Stage stage, const cpu::CpuLevel& level) {
+void markStage(ModuleOp module, Stage stage, const Target& target) {
   module->setAttr(kStageAttr, StringAttr::get(module.getContext(), nameOf(stage)));
   if (stage >= Stage::Layout)
-    module->setAttr(kLevelAttr, StringAttr::get(module.getContext(), StringRef(level.name)));
+    module->setAttr(kTargetAttr, StringAttr::get(module.getContext(), nameOf(target)));
 }
 
 Stage stageOf(ModuleOp module) {
   return findStage(markOf(module, kStageAttr)).value_or(Stage::Source);
 }
 
-std::optional<cpu::CpuLevel> levelOf(ModuleOp module) {
-  if (stageOf(module) >= Stage::Layout)
-    for (const cpu::CpuLevel& level : cpu::kLevels)
-      if (markOf(module, kLevelAttr) == StringRef(level.name))
-        return level;
-  return std::nullopt;
+std::optional<Target> targetOf(ModuleOp module) {
+  return stageOf(module) >= Stage::Layout ? findTarget(markOf(module, kTargetAttr)) : std::nullopt;
+}
+
+std::string toText(ModuleOp module) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream);
+  return text;
 }
 
 OwningOpRef<ModuleOp> parseStage(StringRef text, StringRef fileName, MLIRContext& context) {

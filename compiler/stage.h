@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "compiler/codegen/cpu/cpu_level.h"
+#include "compiler/target.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -15,6 +15,7 @@ namespace tb {
 /// `tb` dialect.
 enum class Stage {
   Source,
+  Mixed,
   Differentiated,
   Simplified,
   Layout,
@@ -27,21 +28,23 @@ enum class Stage {
 };
 
 inline constexpr std::array kStageNames = {
-    "source",    "differentiated", "simplified", "layout", "fused",
-    "scheduled", "planned",        "kernels",    "llvm",   "asm"};
+    "source",    "mixed",   "differentiated", "simplified", "layout", "fused",
+    "scheduled", "planned", "kernels",        "llvm",       "asm"};
 
 llvm::StringRef nameOf(Stage stage);
 
 std::optional<Stage> findStage(llvm::StringRef name);
 
 /// Records in the module how far it has come, so that its text can be compiled further.
-void markStage(mlir::ModuleOp module, Stage stage, const cpu::CpuLevel& level);
+void markStage(mlir::ModuleOp module, Stage stage, const Target& target);
 
 /// `Source` for a module with no mark.
 Stage stageOf(mlir::ModuleOp module);
 
-/// The level that the module is bound to, if it has reached `Layout`.
-std::optional<cpu::CpuLevel> levelOf(mlir::ModuleOp module);
+/// The target that the module is bound to, if it has reached `Layout`.
+std::optional<Target> targetOf(mlir::ModuleOp module);
+
+std::string toText(mlir::ModuleOp module);
 
 /// Parses and verifies a module of the `tb` dialect, at any stage. Null after a diagnostic.
 mlir::OwningOpRef<mlir::ModuleOp> parseStage(llvm::StringRef text, llvm::StringRef fileName,

@@ -17,7 +17,10 @@ OwningOpRef<ModuleOp> loadProgram(StringRef path, const Options& options, MLIRCo
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
   Modules modules;
   try {
-    elaborate(modules, modules.load(path.str()), options.defines, *module);
+    const Module& main = modules.load(path.str());
+    if (options.scalesLoss)
+      modules.library(kScalingModule);
+    elaborate(modules, main, options.defines, *module);
   } catch (const Error& error) {
     errors << error.render();
     return nullptr;

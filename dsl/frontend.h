@@ -13,6 +13,8 @@ namespace tb::dsl {
 struct Options {
   /// Each is `name=value`, as given to `-D`, and sets a constant or a setting's default.
   std::vector<std::string> defines;
+  /// Whether to scale the loss even if the program does not import `scaling`.
+  bool scalesLoss = false;
 };
 
 /// Reads the file at `path` and its imports, and elaborates them into a verified module. It loads

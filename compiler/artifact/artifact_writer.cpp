@@ -14,7 +14,7 @@ ArtifactWriter::ArtifactWriter(mlir::ModuleOp module)
 ArtifactWriter::~ArtifactWriter() = default;
 
 void ArtifactWriter::addTarget(mlir::ModuleOp planned, const KernelTable& kernels,
-                               const CpuCode& code) {
+                               const TargetCode& code) {
   append(program_->targets) = describeTarget(planned, kernels, code);
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "compiler/artifact/kernel_table.h"
-#include "compiler/codegen/cpu/emit_kernel.h"
+#include "compiler/codegen/common/kernel_info.h"
+#include "compiler/target.h"
 
 #include <memory>
 #include <string>
@@ -12,11 +13,13 @@ namespace schema {
 struct ProgramT;
 } // namespace schema
 
-/// The machine code of a `KernelTable`.
-struct CpuCode {
-  cpu::CpuLevel level;
-  std::vector<cpu::KernelInfo> kernels;
-  std::string sharedObject;
+/// The code of a `KernelTable`.
+struct TargetCode {
+  Target target;
+  std::vector<KernelInfo> kernels;
+  /// A shared object, or PTX.
+  std::string code;
+  std::string cubin;
 };
 
 /// Builds an artifact as runtime/artifact/schema.fbs defines it.
@@ -27,7 +30,7 @@ public:
   ~ArtifactWriter();
 
   /// `planned` is the target's own form of the module, with its memory plan.
-  void addTarget(mlir::ModuleOp planned, const KernelTable& kernels, const CpuCode& code);
+  void addTarget(mlir::ModuleOp planned, const KernelTable& kernels, const TargetCode& code);
 
   /// The whole file.
   std::string finish() const;

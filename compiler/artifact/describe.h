@@ -13,7 +13,13 @@ schema::DType dtypeOf(mlir::Type element);
 schema::ProgramT describeProgram(mlir::ModuleOp module);
 
 schema::TargetT describeTarget(mlir::ModuleOp planned, const KernelTable& kernels,
-                               const CpuCode& code);
+                               const TargetCode& code);
+
+schema::KernelT describeKernel(FusionOp fusion, const KernelInfo& info);
+
+/// FILE:LINE, or nothing. It leaves the folder out, so that an artifact does not depend on where
+/// its source lay.
+std::string describeLocation(mlir::Location location);
 
 /// Adds a table to a list of them, and returns it to be filled in.
 template <typename Table>

@@ -1,4 +1,7 @@
 #include "compiler/artifact/describe.h"
+#include "compiler/dialect/locations.h"
+
+#include "llvm/Support/Path.h"
 
 using namespace mlir;
 
@@ -41,6 +44,7 @@ void addVariable(VariableOp op, schema::ProgramT& program) {
   variable.shape = type.getShape().vec();
   variable.frozen = op.getFrozen();
   variable.limit = op.getLimit().value_or(0);
+  variable.location = describeLocation(op.getLoc());
 
   if (op.getRole() == Role::Setting) {
     schema::SettingT& setting = append(program.settings);
@@ -87,9 +91,18 @@ schema::DType dtypeOf(Type element) {
     return schema::DType::F32;
   if (element.isF64())
     return schema::DType::F64;
+  if (isNarrow(element))
+    return element.isF16() ? schema::DType::F16 : schema::DType::BF16;
   if (element.isInteger(32))
     return schema::DType::I32;
   return element.isInteger(64) ? schema::DType::I64 : schema::DType::Bool;
+}
+
+std::string describeLocation(Location location) {
+  FileLineColLoc line = sourceLineOf(location);
+  if (!line)
+    return "";
+  return (llvm::sys::path::filename(line.getFilename()) + ":" + Twine(line.getLine())).str();
 }
 
 schema::ProgramT describeProgram(ModuleOp module) {
@@ -105,6 +118,10 @@ schema::ProgramT describeProgram(ModuleOp module) {
   }
   for (auto facts : module.getOps<ProgramOp>())
     addFacts(facts, program);
+  module.walk([&](CastOp cast) {
+    if (isNarrow(elementType(cast)))
+      program.precision = dtypeOf(elementType(cast));
+  });
   return program;
 }
 

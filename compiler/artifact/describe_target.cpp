@@ -1,10 +1,9 @@
 #include "compiler/artifact/describe.h"
-#include "compiler/codegen/cpu/cpu_features.h"
-#include "compiler/dialect/source_line.h"
+#include "compiler/codegen/common/fusion_analysis.h"
+#include "compiler/dialect/locations.h"
 #include "compiler/transforms/memory_plan.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "llvm/Support/Path.h"
 
 using namespace mlir;
 
@@ -19,22 +18,37 @@ std::unique_ptr<schema::Span> boxed(ArenaSpan span) {
   return std::make_unique<schema::Span>(toSchema(span));
 }
 
-/// Leaves the folder out, so that an artifact does not depend on where its source lay.
-std::string describeLocation(FusionOp fusion) {
-  FileLineColLoc line = sourceLineOf(mainOpOf(fusion)->getLoc());
-  if (!line)
-    return "";
-  return (llvm::sys::path::filename(line.getFilename()) + ":" + Twine(line.getLine())).str();
+/// A library takes both its operands, even if they are one tensor.
+SmallVector<Value> launchOperands(FusionOp fusion) {
+  Operation* hero = findHero(fusion);
+  if (!isLibraryCall(hero))
+    return fusion.getInputs();
+  return llvm::map_to_vector(hero->getOperands(), [&](Value operand) {
+    return fusion.getOperand(cast<BlockArgument>(viewedValue(operand)).getArgNumber());
+  });
+}
+
+schema::ResultT describeResult(FusionOp fusion, OpResult value) {
+  const Location loc = producerOf(fusion, value.getResultNumber())->getLoc();
+  schema::ResultT result;
+  result.dtype = dtypeOf(elementType(value));
+  result.layer = layerOf(loc);
+  result.location = describeLocation(loc);
+  result.backward = isGradient(loc);
+  result.product = productNumberOf(loc);
+  return result;
 }
 
 schema::LaunchT describeLaunch(FusionOp fusion, const KernelTable& kernels) {
   schema::LaunchT launch;
   launch.kernel = kernels.kernelOf(fusion);
-  for (Value operand : fusion.getInputs())
+  for (Value operand : launchOperands(fusion))
     launch.arguments.push_back(toSchema(spanOf(operand)));
-  for (Value result : fusion.getResults())
+  for (OpResult result : fusion.getResults()) {
     launch.arguments.push_back(toSchema(spanOf(result)));
-  launch.location = describeLocation(fusion);
+    append(launch.results) = describeResult(fusion, result);
+  }
+  launch.location = describeLocation(mainOpOf(fusion)->getLoc());
   return launch;
 }
 
@@ -46,12 +60,13 @@ schema::CopyT describeCopy(CopyOp op) {
 }
 
 /// Neighbours become one span. The padding between them is summed too, and nothing reads it.
-schema::AllReduceStartT describeStart(AllReduceStartOp op, uint32_t id) {
+schema::AllReduceStartT describeStart(AllReduceStartOp op, uint32_t id, int64_t alignment) {
   auto spans = llvm::map_to_vector(op.getInputs(), [](Value input) { return spanOf(input); });
   llvm::sort(spans, [](ArenaSpan a, ArenaSpan b) { return a.offset < b.offset; });
   SmallVector<ArenaSpan> merged;
   for (ArenaSpan span : spans) {
-    if (!merged.empty() && merged.back().offset + alignInArena(merged.back().bytes) == span.offset)
+    if (!merged.empty() &&
+        merged.back().offset + alignUp(merged.back().bytes, alignment) == span.offset)
       merged.back().bytes = span.offset + span.bytes - merged.back().offset;
     else
       merged.push_back(span);
@@ -63,7 +78,8 @@ schema::AllReduceStartT describeStart(AllReduceStartOp op, uint32_t id) {
   return start;
 }
 
-void describeEntry(func::FuncOp function, const KernelTable& kernels, schema::EntryT& entry) {
+void describeEntry(func::FuncOp function, const KernelTable& kernels, int64_t alignment,
+                   schema::EntryT& entry) {
   entry.name = function.getSymName();
   DenseMap<Operation*, uint32_t> ids;
   for (Operation& op : function.front()) {
@@ -75,7 +91,7 @@ void describeEntry(func::FuncOp function, const KernelTable& kernels, schema::En
     } else if (auto start = dyn_cast<AllReduceStartOp>(op)) {
       const auto id = static_cast<uint32_t>(ids.size());
       ids[start] = id;
-      append(entry.steps).action.Set(describeStart(start, id));
+      append(entry.steps).action.Set(describeStart(start, id, alignment));
     } else if (isa<AllReduceWaitOp>(op)) {
       schema::AllReduceWaitT wait;
       wait.id = ids.at(op.getOperand(0).getDefiningOp());
@@ -112,29 +128,34 @@ void addLiterals(ModuleOp module, schema::TargetT& target) {
   }
 }
 
-void addKernels(const KernelTable& kernels, const CpuCode& code, schema::TargetT& target) {
+void addCode(const KernelTable& kernels, const TargetCode& code, schema::TargetT& target) {
   for (auto [index, info] : llvm::enumerate(code.kernels)) {
-    schema::KernelT& kernel = append(target.kernels);
-    kernel.name = kernels.name(index);
-    kernel.flops = info.flops;
-    for (const cpu::Phase& source : info.phases) {
-      schema::PhaseT& phase = append(kernel.phases);
-      phase.symbol = source.symbol;
-      phase.tasks = source.tasks;
-    }
+    append(target.kernels) = describeKernel(kernels.fusion(index), info);
+    target.kernels.back()->name = kernels.name(index);
   }
+  target.code.assign(code.code.begin(), code.code.end());
+  if (const auto* level = std::get_if<cpu::CpuLevel>(&code.target)) {
+    target.device = schema::Device::Cpu;
+    target.features = cpu::featuresOf(*level);
+    return;
+  }
+  target.device = schema::Device::Cuda;
+  target.capability = std::get<cuda::GpuLevel>(code.target).capability;
+  target.cubin.assign(code.cubin.begin(), code.cubin.end());
+  target.block_threads = cuda::kBlockThreads;
 }
 
 /// Kernels run one at a time, so they share one workspace, which ends the arena.
-void addMemory(ModuleOp module, const CpuCode& code, schema::TargetT& target) {
+void addMemory(ModuleOp module, const TargetCode& code, schema::TargetT& target) {
   for (auto variable : module.getOps<VariableOp>())
     target.variable_offsets.push_back(spanOf(variable).offset);
   const ArenaSpan temporaries = temporariesOf(module);
   ArenaSpan workspace{temporaries.offset + temporaries.bytes, 0};
+  const int64_t alignment = arenaAlignmentOf(code.target);
   int64_t scratchBytes = 0;
-  for (const cpu::KernelInfo& kernel : code.kernels) {
-    workspace.bytes = std::max(workspace.bytes, alignInArena(kernel.workspaceBytes));
-    scratchBytes = std::max(scratchBytes, alignInArena(kernel.scratchBytes));
+  for (const KernelInfo& kernel : code.kernels) {
+    workspace.bytes = std::max(workspace.bytes, alignUp(kernel.workspaceBytes, alignment));
+    scratchBytes = std::max(scratchBytes, alignUp(kernel.scratchBytes, alignment));
   }
   target.temporaries = boxed(temporaries);
   target.workspace = boxed(workspace);
@@ -144,15 +165,13 @@ void addMemory(ModuleOp module, const CpuCode& code, schema::TargetT& target) {
 
 } // namespace
 
-schema::TargetT describeTarget(ModuleOp planned, const KernelTable& kernels, const CpuCode& code) {
+schema::TargetT describeTarget(ModuleOp planned, const KernelTable& kernels,
+                               const TargetCode& code) {
   schema::TargetT target;
-  target.name = "cpu:" + std::string(code.level.name);
-  target.device = schema::Device::Cpu;
-  target.features = cpu::featuresOf(code.level);
-  target.code.assign(code.sharedObject.begin(), code.sharedObject.end());
-  addKernels(kernels, code, target);
+  target.name = nameOf(code.target);
+  addCode(kernels, code, target);
   for (auto entry : planned.getOps<func::FuncOp>())
-    describeEntry(entry, kernels, append(target.entries));
+    describeEntry(entry, kernels, arenaAlignmentOf(code.target), append(target.entries));
   addLiterals(planned, target);
   addMemory(planned, code, target);
   return target;

@@ -37,6 +37,8 @@ bool areSameKernel(FusionOp a, FusionOp b) {
 KernelTable::KernelTable(ModuleOp module) {
   DenseMap<llvm::hash_code, SmallVector<size_t, 1>> kernelsByHash;
   module.walk([&](FusionOp fusion) {
+    if (isa<FusionOp>(fusion->getParentOp()))
+      return; // A part of a batch.
     auto& candidates = kernelsByHash[hashBody(fusion)];
     const auto* same = llvm::find_if(
         candidates, [&](size_t kernel) { return areSameKernel(kernels_[kernel], fusion); });
@@ -51,14 +53,15 @@ KernelTable::KernelTable(ModuleOp module) {
 }
 
 std::string KernelTable::name(size_t kernel) const {
-  return ("k" + Twine(kernel) + "_" + mainOpOf(kernels_[kernel])->getName().stripDialect()).str();
+  const FusionOp fusion = kernels_[kernel];
+  const StringRef work =
+      partsOf(fusion).size() > 1 ? "batch" : mainOpOf(fusion)->getName().stripDialect();
+  return ("k" + Twine(kernel) + "_" + work).str();
 }
 
 Operation* mainOpOf(FusionOp fusion) {
-  if (Operation* hero = findHero(fusion))
-    return hero;
-  Operation* last = yieldedValues(fusion).front().getDefiningOp();
-  return last ? last : fusion;
+  Operation* hero = findHero(partsOf(fusion).front());
+  return hero ? hero : producerOf(fusion, 0);
 }
 
 } // namespace tb

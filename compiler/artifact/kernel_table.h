@@ -28,7 +28,8 @@ private:
   llvm::DenseMap<mlir::Operation*, size_t> indices_;
 };
 
-/// The op that a fusion is built around, or else the one that gives its first result.
+/// The op that a fusion is built around, or else the one that gives its first result. For a batch,
+/// that of its first part.
 mlir::Operation* mainOpOf(FusionOp fusion);
 
 } // namespace tb

@@ -13,6 +13,9 @@ def Tb_Dialect : Dialect {
   let description = [{
     Tensors are row-major values with at least one element. Nothing broadcasts or converts
     implicitly. Integers are signed and wrap on overflow.
+
+    The 16-bit floats are for storage and for contractions. Other ops only move, choose and convert
+    them, and no variable holds them.
   }];
   let dependentDialects = ["::mlir::func::FuncDialect"];
   let hasConstantMaterializer = 1;
@@ -27,7 +30,9 @@ def Tb_FloatTensor : Tb_TensorOf<[F32, F64]>;
 def Tb_IntTensor : Tb_TensorOf<[I32, I64]>;
 def Tb_BoolTensor : Tb_TensorOf<[I1]>;
 def Tb_NumberTensor : Tb_TensorOf<[F32, F64, I32, I64]>;
-def Tb_Tensor : Tb_TensorOf<[F32, F64, I32, I64, I1]>;
+def Tb_PlainTensor : Tb_TensorOf<[F32, F64, I32, I64, I1]>;
+def Tb_FactorTensor : Tb_TensorOf<[F16, BF16, F32, F64]>;
+def Tb_Tensor : Tb_TensorOf<[F16, BF16, F32, F64, I32, I64, I1]>;
 
 // I64Attr, read as the signed type that sizes and axes have everywhere else.
 def Tb_IntAttr : TypedSignlessIntegerAttrBase<I64, "int64_t", "64-bit integer attribute"> {
@@ -50,4 +55,6 @@ class Tb_Enum<string name, string summary, list<string> cases>
 def Tb_Role : Tb_Enum<"Role", "role of a variable",
     ["Param", "State", "Optimizer", "Staged", "Input", "Setting", "Context", "Output"]>;
 def Tb_Predicate : Tb_Enum<"Predicate", "comparison", ["Eq", "Ne", "Lt", "Le", "Gt", "Ge"]>;
+def Tb_ConvKind : Tb_Enum<"ConvKind", "tensor that a convolution computes",
+    ["Output", "Input", "Filter"]>;
 def Tb_Combiner : Tb_Enum<"Combiner", "way to combine elements", ["Sum", "Max", "Min"]>;

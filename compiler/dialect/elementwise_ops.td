@@ -65,7 +65,7 @@ def Tb_CompareOp : Tb_Op<"compare", [Pure, Tb_Pointwise, SameTypeOperands,
                    "::tb::boolTensorLike($_self)">]> {
   let summary = "Comparison";
   let description = [{ A NaN satisfies `ne` and nothing else. False is less than true. }];
-  let arguments = (ins Tb_Predicate:$predicate, Tb_Tensor:$lhs, Tb_Tensor:$rhs);
+  let arguments = (ins Tb_Predicate:$predicate, Tb_PlainTensor:$lhs, Tb_PlainTensor:$rhs);
   let results = (outs Tb_BoolTensor:$result);
   let assemblyFormat = "$predicate $lhs `,` $rhs attr-dict `:` type($lhs)";
 }
@@ -84,7 +84,8 @@ def Tb_CastOp : Tb_Op<"cast", [Pure, Tb_Pointwise, AllShapesMatch<["input", "res
   let summary = "Converts to another element type";
   let description = [{
     A float becomes an integer by dropping its fraction; it saturates, and NaN gives 0. A narrower
-    integer keeps the low bits. Every number but 0 is true, and true is 1.
+    integer keeps the low bits. Every number but 0 is true, and true is 1. A 16-bit float is the
+    f32 rounded to nearest, with ties to even.
   }];
   let arguments = (ins Tb_Tensor:$input);
   let results = (outs Tb_Tensor:$result);

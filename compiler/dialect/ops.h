@@ -35,6 +35,9 @@ inline int64_t rankOf(mlir::Value value) { return tensorType(value).getRank(); }
 
 inline mlir::Type elementType(mlir::Value value) { return tensorType(value).getElementType(); }
 
+/// Whether `element` is one of the 16-bit floats.
+inline bool isNarrow(mlir::Type element) { return element.isF16() || element.isBF16(); }
+
 /// The bytes that one element takes in memory. A boolean takes one.
 inline int64_t elementBytes(mlir::Type element) {
   return (static_cast<int64_t>(element.getIntOrFloatBitWidth()) + 7) / 8;
@@ -63,6 +66,21 @@ inline mlir::Value viewedValue(mlir::Value value) {
   while (auto reshape = value.getDefiningOp<ReshapeOp>())
     value = reshape.getInput();
   return value;
+}
+
+/// The 16-bit value that `value` is a cast of, or null.
+inline mlir::Value narrowSource(mlir::Value value) {
+  auto cast = value.getDefiningOp<CastOp>();
+  return cast && isNarrow(elementType(cast.getInput())) ? cast.getInput() : mlir::Value();
+}
+
+/// Whether `op` is a contraction as programs write it, and not in a target's layout.
+inline bool isContraction(mlir::Operation* op) {
+  return mlir::isa<MatmulOp, ConvOp, ConvInputGradOp, ConvFilterGradOp>(op);
+}
+
+inline bool isLibraryCall(mlir::Operation* op) {
+  return mlir::isa_and_present<LibraryConvOp, LibraryMatmulOp>(op);
 }
 
 } // namespace tb

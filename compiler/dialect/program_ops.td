@@ -20,7 +20,7 @@ def Tb_VariableOp : Tb_Op<"variable", [Symbol, HasParent<"::mlir::ModuleOp">]> {
     A setting has `defaults`, one for each element, and may have `help`. An integer input may have
     a `limit`, and a parameter may be `frozen`.
   }];
-  let arguments = (ins Tb_Role:$role, SymbolNameAttr:$sym_name, TypeAttrOf<Tb_Tensor>:$type,
+  let arguments = (ins Tb_Role:$role, SymbolNameAttr:$sym_name, TypeAttrOf<Tb_PlainTensor>:$type,
                        OptionalAttr<DenseF64ArrayAttr>:$defaults, OptionalAttr<StrAttr>:$help,
                        OptionalAttr<Tb_IntAttr>:$limit, UnitAttr:$frozen);
   let builders = [OpBuilder<(ins "Role":$role, "::llvm::StringRef":$name,

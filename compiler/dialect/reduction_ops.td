@@ -1,8 +1,10 @@
 // Ops in which a result element depends on many operand elements. Each is the hero of its kernel.
 // Builders that take no result type work it out, and need valid operands.
+//
+// A contraction of 16-bit floats sums in f32, and rounds once.
 
 class Tb_HeroOp<string mnemonic> : Tb_Op<mnemonic, [Pure]> {
-  let results = (outs Tb_FloatTensor:$result);
+  let results = (outs Tb_FactorTensor:$result);
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
@@ -12,11 +14,16 @@ def Tb_ReduceOp : Tb_HeroOp<"reduce"> {
   let description = [{
     The order of a sum is unspecified, but fixed at compile time. `max` and `min` give NaN if any
     element is, and their gradient goes to the first extreme element in row-major order.
+
+    `part_size`, which only a target's layout has, makes this the first of two stages. The elements
+    that would be combined are cut, in row-major order, into parts of that many, and the result has
+    a leading axis with an entry for each part.
   }];
-  let arguments = (ins Tb_Combiner:$combiner, Tb_NumberTensor:$input, DenseI64ArrayAttr:$axes);
+  let arguments = (ins Tb_Combiner:$combiner, Tb_NumberTensor:$input, DenseI64ArrayAttr:$axes,
+                       DefaultValuedOptionalAttr<Tb_IntAttr, "0">:$part_size);
   let results = (outs Tb_NumberTensor:$result);
   let builders = [OpBuilder<(ins "Combiner":$combiner, "::mlir::Value":$input,
-                                 "::llvm::ArrayRef<int64_t>":$axes)>];
+                                 "::llvm::ArrayRef<int64_t>":$axes, CArg<"int64_t", "0">:$partSize)>];
   let assemblyFormat = "$combiner $input attr-dict `:` functional-type(operands, results)";
 }
 
@@ -42,7 +49,7 @@ def Tb_TopKOp : Tb_HeroOp<"top_k"> {
 
 def Tb_MatmulOp : Tb_HeroOp<"matmul"> {
   let summary = "[B..., M, K] times [B..., K, N] gives [B..., M, N]";
-  let arguments = (ins Tb_FloatTensor:$lhs, Tb_FloatTensor:$rhs);
+  let arguments = (ins Tb_FactorTensor:$lhs, Tb_FactorTensor:$rhs);
   let builders = [OpBuilder<(ins "::mlir::Value":$lhs, "::mlir::Value":$rhs)>];
 }
 
@@ -54,7 +61,7 @@ class Tb_ConvolutionOp<string mnemonic, dag tensors> : Tb_HeroOp<mnemonic> {
                                      DenseI64ArrayAttr:$padding, Tb_IntAttr:$groups));
 }
 
-def Tb_ConvOp : Tb_ConvolutionOp<"conv", (ins Tb_FloatTensor:$input, Tb_FloatTensor:$filter)> {
+def Tb_ConvOp : Tb_ConvolutionOp<"conv", (ins Tb_FactorTensor:$input, Tb_FactorTensor:$filter)> {
   let summary = "Two-dimensional cross-correlation";
   let description = [{
     output[n, y, x, g * O + o] is the sum over i, p and q of filter[g * O + o, i, p, q] times
@@ -65,11 +72,14 @@ def Tb_ConvOp : Tb_ConvolutionOp<"conv", (ins Tb_FloatTensor:$input, Tb_FloatTen
 }
 
 def Tb_ConvInputGradOp
-    : Tb_ConvolutionOp<"conv_input_grad", (ins Tb_FloatTensor:$output, Tb_FloatTensor:$filter)> {
+    : Tb_ConvolutionOp<"conv_input_grad", (ins Tb_FactorTensor:$output, Tb_FactorTensor:$filter)> {
   let summary = "The adjoint of `conv` in its input; also a transposed convolution";
 }
 
-def Tb_ConvFilterGradOp
-    : Tb_ConvolutionOp<"conv_filter_grad", (ins Tb_FloatTensor:$input, Tb_FloatTensor:$output)> {
+def Tb_FactorsOrPairs : Tb_TensorOf<[F16, BF16, F32, F64, I32]>;
+
+def Tb_ConvFilterGradOp : Tb_ConvolutionOp<"conv_filter_grad",
+    (ins Tb_FactorsOrPairs:$input, Tb_FactorsOrPairs:$output)> {
   let summary = "The adjoint of `conv` in its filter";
+  let description = [{ In a CPU's layout the operands may be results of `pair`. }];
 }

@@ -5,6 +5,9 @@ def Tb_FusionOp : Tb_Op<"fusion", [Pure, IsolatedFromAbove, SingleBlock]> {
   let description = [{
     The region takes the operands and yields the results. Only those are held in memory: every
     other value is computed where it is needed, as a function of an index.
+
+    On a GPU the region may instead hold only fusions, of which none reads another. That is a batch,
+    and its parts run side by side in one launch.
   }];
   let arguments = (ins Variadic<Tb_Tensor>:$inputs);
   let results = (outs Variadic<Tb_Tensor>:$results);
@@ -37,16 +40,4 @@ def Tb_AllReduceStartOp : Tb_InPlaceCollectiveOp<"all_reduce_start"> {
 
 def Tb_AllReduceWaitOp : Tb_InPlaceCollectiveOp<"all_reduce_wait"> {
   let summary = "The sums that an `all_reduce_start` began";
-}
-
-def Tb_PackedConvOp : Tb_HeroOp<"packed_conv"> {
-  let summary = "`conv` with its filter laid out in panels";
-  let description = [{
-    The filter is [groups, panels, KH, KW, I, width]: output channel o of a group is column
-    o % width of panel o / width, and columns past the last channel are ignored. The result's
-    shape says how many rows and columns are computed, so `padding` is only (top, left). It may be
-    negative.
-  }];
-  let arguments = (ins Tb_FloatTensor:$input, Tb_FloatTensor:$filter, DenseI64ArrayAttr:$strides,
-                       DenseI64ArrayAttr:$dilations, DenseI64ArrayAttr:$padding);
 }

@@ -38,6 +38,14 @@ inline Dims inversePermutation(DimsRef permutation) {
   return inverse;
 }
 
+/// `values`, with the last two exchanged if `swap` is true.
+inline Dims swapLastAxes(DimsRef values, bool swap = true) {
+  Dims result(values);
+  if (swap)
+    std::reverse(result.end() - 2, result.end());
+  return result;
+}
+
 inline int64_t elementCount(DimsRef shape) { return llvm::product_of(shape); }
 
 /// How many windows of `size` elements, `stride` apart, fit in `length`.

@@ -34,4 +34,9 @@ Tensor evaluatePointwise(mlir::Operation* op, Operands operands);
 Tensor evaluateIndexing(mlir::Operation* op, Operands operands);
 std::optional<Tensor> evaluateReduction(mlir::Operation* op, Operands operands);
 
+std::optional<Tensor> evaluateContraction(mlir::Operation* op, Operands operands);
+
+/// `value` as a 16-bit float would hold it. In the other types the interpreter keeps all of an f64.
+double rounded(double value, mlir::Type element);
+
 } // namespace tb::reference

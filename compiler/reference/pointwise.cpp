@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <bit>
 #include <cmath>
 
 using namespace mlir;
@@ -98,7 +99,8 @@ bool holds(Predicate predicate, T a, T b) {
 
 Scalar convert(Scalar value, Type from, Type to) {
   if (isa<FloatType>(to))
-    return {.real = isa<FloatType>(from) ? value.real : static_cast<double>(value.integer)};
+    return {.real = rounded(isa<FloatType>(from) ? value.real : static_cast<double>(value.integer),
+                            to)};
   const unsigned bits = to.getIntOrFloatBitWidth();
   if (bits == 1)
     return {.integer = value.real != 0 || value.integer != 0};
@@ -110,7 +112,22 @@ Scalar convert(Scalar value, Type from, Type to) {
   return wrap(std::clamp<Wide>(whole, llvm::minIntN(bits), llvm::maxIntN(bits)), bits);
 }
 
+/// A bf16 is the upper half of an f32.
+Wide bf16Bits(Scalar value) {
+  return std::bit_cast<uint32_t>(static_cast<float>(value.real)) >> 16;
+}
+
 } // namespace
+
+double rounded(double value, Type element) {
+  if (!isNarrow(element))
+    return value;
+  APFloat narrow(static_cast<float>(value));
+  bool losesInfo = false;
+  narrow.convert(cast<FloatType>(element).getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                 &losesInfo);
+  return narrow.convertToDouble();
+}
 
 ScalarFunction scalarFunction(Operation* op) {
   const Type from = elementType(op->getOperand(0));
@@ -120,6 +137,8 @@ ScalarFunction scalarFunction(Operation* op) {
     return [](ArrayRef<Scalar> x) { return x[0].integer != 0 ? x[1] : x[2]; };
   if (isa<CastOp>(op))
     return [=](ArrayRef<Scalar> x) { return convert(x[0], from, to); };
+  if (isa<PairOp>(op))
+    return [](ArrayRef<Scalar> x) { return wrap(bf16Bits(x[0]) + (bf16Bits(x[1]) << 16), 32); };
   if (auto compare = dyn_cast<CompareOp>(op))
     return [=, predicate = compare.getPredicate()](ArrayRef<Scalar> x) {
       return Scalar{.integer = takesFloats ? holds(predicate, x[0].real, x[1].real)

@@ -5,8 +5,8 @@
 //
 // Ensures: the IR is unchanged. Only the first such tensor is reported, at its source line.
 
+#include "compiler/dialect/locations.h"
 #include "compiler/dialect/ops.h"
-#include "compiler/dialect/source_line.h"
 #include "compiler/transforms/passes.h"
 
 using namespace mlir;
@@ -36,8 +36,7 @@ WalkResult checkOp(Operation* op) {
     ArrayRef<int64_t> shape = cast<RankedTensorType>(type).getShape();
     if (!isTooLarge(shape))
       continue;
-    FileLineColLoc line = sourceLineOf(op->getLoc());
-    emitError(line ? Location(line) : op->getLoc())
+    emitErrorAtLine(op->getLoc())
         << "a tensor of shape [" << shape << "] has more than the " << kMaxElements
         << " elements that a kernel can index; use a smaller batch, or split the tensor";
     return WalkResult::interrupt();

@@ -9,12 +9,16 @@
 // the input's gradient is therefore a dense convolution with its own taps, and no zero is
 // multiplied. Fusion later folds the interleaving into whatever reads the gradient.
 //
+// 16-bit operands are widened, and the result is rounded. With a bf16 dot product they are paired
+// instead, each element with the one that lies half of a summed axis further on.
+//
 // Requires: no gradient ops are left. Activations are already NHWC, and stay so.
-// Ensures:  the only contractions are `packed_conv` and `conv_filter_grad`.
+// Ensures:  the only contractions are `packed_conv` and `conv_filter_grad`, and none gives a
+//           16-bit result.
 
 #include "compiler/codegen/cpu/register_tile.h"
-#include "compiler/dialect/build.h"
 #include "compiler/transforms/passes.h"
+#include "compiler/transforms/replace_contractions.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -68,8 +72,16 @@ SmallVector<PhaseAxis> phasesOf(ConvInputGradOp op, size_t axis) {
 
 class Lowering {
 public:
-  Lowering(OpBuilder& builder, Location loc, const cpu::CpuLevel& level)
-      : b_(builder, loc), level_(level) {}
+  Lowering(const TensorBuilder& builder, const cpu::CpuLevel& level) : b_(builder), level_(level) {}
+
+  Value lower(ConvFilterGradOp op) {
+    Value input = asFactors(op.getInput(), 0);
+    Value output = asFactors(op.getOutput(), 0);
+    return b_.cast(b_.create<ConvFilterGradOp>(sumsOf(input, shapeOf(op)), input, output,
+                                               op.getStrides(), op.getDilations(), op.getPadding(),
+                                               op.getGroups()),
+                   elementType(op));
+  }
 
   Value lower(ConvOp op) {
     ArrayRef<int64_t> padding = op.getPadding();
@@ -90,12 +102,12 @@ public:
         Value phase = convolve(op.getOutput(), b_.reverse(taps, {3, 4}),
                                {shape[0], y.outputs, x.outputs, shape[3]}, {1, 1},
                                {y.dilation, x.dilation}, {y.padding, x.padding});
-        phase = b_.pad(phase, shape, {0, y.start, x.start, 0},
-                       {1, op.getStrides()[0], op.getStrides()[1], 1});
+        phase = widen(b_.pad(phase, shape, {0, y.start, x.start, 0},
+                             {1, op.getStrides()[0], op.getStrides()[1], 1}));
         sum = sum ? b_.add(sum, phase) : phase;
       }
     }
-    return sum ? sum : b_.zerosLike(op);
+    return sum ? b_.cast(sum, elementType(op)) : b_.zerosLike(op);
   }
 
   Value lower(MatmulOp op) {
@@ -114,6 +126,31 @@ public:
   }
 
 private:
+  Value widen(Value value) {
+    return isNarrow(elementType(value)) ? b_.cast(value, b_.builder().getF32Type()) : value;
+  }
+
+  /// An operand in a type that the emitters multiply. The contraction sums over `axis`.
+  Value asFactors(Value operand, int64_t axis) {
+    Dims shape(shapeOf(operand));
+    if (!level_.multipliesPairs || !elementType(operand).isBF16() || shape[axis] == 1)
+      return widen(operand);
+    Dims half = shape;
+    half[axis] = llvm::divideCeilSigned(shape[axis], 2);
+    shape[axis] = 2 * half[axis];
+    Dims starts(shape.size(), 0);
+    Value even = b_.pad(operand, shape, starts);
+    Value low = b_.slice(even, half, starts);
+    starts[axis] = half[axis];
+    return b_.create<PairOp>(RankedTensorType::get(half, b_.builder().getI32Type()), low,
+                             b_.slice(even, half, starts));
+  }
+
+  Type sumsOf(Value factors, DimsRef shape) {
+    Type element = elementType(factors);
+    return RankedTensorType::get(shape, element.isInteger() ? b_.builder().getF32Type() : element);
+  }
+
   Value splitGroups(Value filter, int64_t groups) {
     ArrayRef<int64_t> f = shapeOf(filter);
     return b_.reshape(filter, {groups, f[0] / groups, f[1], f[2], f[3]});
@@ -122,15 +159,24 @@ private:
   /// `filter` is [groups, O, I, KH, KW].
   Value convolve(Value input, Value filter, DimsRef shape, DimsRef strides, DimsRef dilations,
                  DimsRef padding) {
+    Type element = elementType(input);
+    ArrayRef<int64_t> x = shapeOf(input);
+    int64_t groups = shapeOf(filter).front();
+    filter = asFactors(filter, 2);
     ArrayRef<int64_t> f = shapeOf(filter);
+    if (elementType(filter).isInteger())
+      input = b_.reshape(asFactors(b_.reshape(input, {x[0], x[1], x[2], groups, x[3] / groups}), 4),
+                         {x[0], x[1], x[2], groups * f[2]});
+
     int64_t width =
         cpu::chooseRegisterTile(level_, elementBytes(elementType(filter)), f[1]).width();
     int64_t panels = llvm::divideCeilSigned(f[1], width);
     Value packed = b_.pad(filter, {f[0], panels * width, f[2], f[3], f[4]}, {0, 0, 0, 0, 0});
     packed = b_.transpose(b_.reshape(packed, {f[0], panels, width, f[2], f[3], f[4]}),
                           {0, 1, 4, 5, 3, 2});
-    return b_.create<PackedConvOp>(tensorType(input).clone(shape), input, packed, strides,
-                                   dilations, padding);
+    return b_.cast(b_.create<PackedConvOp>(sumsOf(filter, shape), widen(input), packed, strides,
+                                           dilations, padding),
+                   element);
   }
 
   TensorBuilder b_;
@@ -141,14 +187,13 @@ struct CpuLayout : impl::CpuLayoutBase<CpuLayout> {
   using CpuLayoutBase::CpuLayoutBase;
 
   void runOnOperation() override {
-    const cpu::CpuLevel& level =
-        vectorBytes == cpu::kAvx512.vectorBytes ? cpu::kAvx512 : cpu::kAvx2;
-    getOperation().walk([&](Operation* op) {
-      llvm::TypeSwitch<Operation*>(op).Case<ConvOp, ConvInputGradOp, MatmulOp>([&](auto typed) {
-        OpBuilder builder(op);
-        typed.replaceAllUsesWith(Lowering(builder, op->getLoc(), level).lower(typed));
-        op->erase();
-      });
+    cpu::CpuLevel level = vectorBytes == cpu::kAvx512.vectorBytes ? cpu::kAvx512 : cpu::kAvx2;
+    level.multipliesPairs = multipliesPairs;
+    replaceContractions(getOperation(), [&](Operation* op, const TensorBuilder& builder) {
+      return llvm::TypeSwitch<Operation*, Value>(op)
+          .Case<ConvOp, ConvInputGradOp, ConvFilterGradOp, MatmulOp>(
+              [&](auto typed) { return Lowering(builder, level).lower(typed); })
+          .DefaultUnreachable();
     });
   }
 };

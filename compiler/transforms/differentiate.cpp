@@ -8,6 +8,7 @@
 // Ensures: no gradient, stop_gradient or custom_gradient op is left. The new ops stand where the
 //          gradient op stood, in the reverse order of their forward ops, with those ops' locations.
 
+#include "compiler/dialect/locations.h"
 #include "compiler/transforms/gradient_rules.h"
 #include "compiler/transforms/passes.h"
 
@@ -73,7 +74,7 @@ private:
   LogicalResult propagate(Operation* op) {
     if (llvm::none_of(op->getResults(), [&](Value result) { return gradients_.contains(result); }))
       return success();
-    const TensorBuilder builder(builder_, op->getLoc());
+    const TensorBuilder builder(builder_, markAsGradient(op->getLoc()));
     const Value gradient = gradients_.lookup(op->getResult(0));
     if (auto custom = dyn_cast<CustomGradientOp>(op)) {
       inlineBackward(builder, custom, gradient);
@@ -104,7 +105,14 @@ private:
     if (!term || !dependent_.contains(value))
       return;
     Value& total = gradients_[value];
-    total = total ? builder.add(total, term) : term;
+    total = total ? add(builder, total, term) : term;
+  }
+
+  static Value add(const TensorBuilder& b, Value lhs, Value rhs) {
+    const Type element = elementType(lhs);
+    const Type wide = isNarrow(element) ? b.builder().getF32Type() : element;
+    const Value left = b.cast(lhs, wide);
+    return b.cast(b.add(left, b.cast(rhs, wide)), element);
   }
 
   GradientOp request_;

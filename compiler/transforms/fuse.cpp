@@ -10,7 +10,8 @@
 // Requires: contractions are in the target's form.
 // Ensures:  outside fusions there are only loads, stores, collectives, constants that are not
 //           splats, and reshapes, which are views. A fusion has at most one hero besides
-//           reductions, which have one shape and one set of axes.
+//           reductions, which have one shape and one set of axes. A library call has only
+//           reshapes beside it.
 
 #include "compiler/transforms/group_kernels.h"
 #include "compiler/transforms/passes.h"

@@ -178,8 +178,7 @@ Value rule(ReduceOp op, const Request& r) {
 }
 
 Value rule(MatmulOp op, const Request& r) {
-  Dims permutation = allAxes(rankOf(r.y));
-  std::reverse(permutation.end() - 2, permutation.end());
+  const Dims permutation = swapLastAxes(allAxes(rankOf(r.y)));
   const Value other = r.transpose(op->getOperand(1 - r.operand), permutation);
   return r.operand == 0 ? r.create<MatmulOp>(r.g, other) : r.create<MatmulOp>(other, r.g);
 }

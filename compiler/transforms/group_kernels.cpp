@@ -16,28 +16,28 @@ constexpr int64_t kMaxOps = 256;
 constexpr size_t kMaxRoots = 12;
 
 /// The loop over elements that ends a kernel, and that other roots can join.
-struct Sweep {
+struct SweepShape {
   ArrayRef<int64_t> shape;
   /// The axes that its reductions must have. Empty if that is still open.
   Dims reducedAxes;
 
-  bool admits(const Sweep& other) const {
+  bool admits(const SweepShape& other) const {
     return shape == other.shape &&
            (reducedAxes.empty() || other.reducedAxes.empty() || reducedAxes == other.reducedAxes);
   }
 };
 
-std::optional<Sweep> sweepOf(Operation* root) {
+std::optional<SweepShape> sweepOf(Operation* root) {
   if (auto reduce = dyn_cast<ReduceOp>(root)) {
     // Over no axes it would pass for a plain loop, and then meet other reductions.
     if (reduce.getAxes().empty())
       return std::nullopt;
-    return Sweep{shapeOf(reduce.getInput()), Dims(reduce.getAxes())};
+    return SweepShape{shapeOf(reduce.getInput()), Dims(reduce.getAxes())};
   }
   if (isa<PackedConvOp>(root))
-    return Sweep{shapeOf(root->getResult(0)), {0, 1, 2}};
+    return SweepShape{shapeOf(root->getResult(0)), {0, 1, 2}};
   if (isInlinable(root))
-    return Sweep{shapeOf(root->getResult(0))};
+    return SweepShape{shapeOf(root->getResult(0))};
   return std::nullopt;
 }
 
@@ -61,7 +61,7 @@ public:
 
 private:
   struct Group : KernelGroup {
-    std::optional<Sweep> sweep;
+    std::optional<SweepShape> sweep;
     int64_t opCount = 0;
     /// Whether anything outside the group has read its results yet.
     bool isRead = false;
@@ -69,7 +69,7 @@ private:
 
   void addRoot(Operation* root) {
     Expression expression = memory_.expressionOf(root);
-    std::optional<Sweep> sweep = sweepOf(root);
+    std::optional<SweepShape> sweep = sweepOf(root);
     bool isSweep = sweep && !isa<PackedConvOp>(root);
     std::optional<size_t> number = isSweep ? join(root, *sweep, expression) : std::nullopt;
     if (!number) {
@@ -94,7 +94,7 @@ private:
 
   /// The groups that joining would save a read with: producers before fellow readers, and the
   /// latest first.
-  SmallVector<size_t> candidates(const Sweep& sweep, const Expression& expression) const {
+  SmallVector<size_t> candidates(const SweepShape& sweep, const Expression& expression) const {
     SmallVector<size_t> numbers;
     for (const auto* source : {&groupOf_, &lastReader_}) {
       size_t first = numbers.size();
@@ -136,7 +136,8 @@ private:
     return group.isRead ? nullptr : root;
   }
 
-  std::optional<size_t> join(Operation* root, const Sweep& sweep, const Expression& expression) {
+  std::optional<size_t> join(Operation* root, const SweepShape& sweep,
+                             const Expression& expression) {
     for (size_t number : candidates(sweep, expression)) {
       Group& group = groups_[number];
       if (!group.sweep || !group.sweep->admits(sweep) || group.roots.size() >= kMaxRoots ||

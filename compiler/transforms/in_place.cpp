@@ -1,13 +1,15 @@
 #include "compiler/transforms/in_place.h"
 
 #include "compiler/codegen/common/fusion_analysis.h"
-#include "compiler/transforms/memory_plan.h"
 #include "compiler/transforms/storage.h"
 
 using namespace mlir;
 
 namespace tb {
 namespace {
+
+/// A literal takes at least this much of the arena anyway.
+constexpr int64_t kMaxLiteralBytes = 64;
 
 /// The one load of each variable that is read.
 using Loads = DenseMap<Attribute, LoadOp>;
@@ -40,7 +42,7 @@ void isolate(OpOperand& use) {
   Location loc = use.getOwner()->getLoc();
   auto constant = viewedValue(use.get()).getDefiningOp<ConstantOp>();
   auto splat = constant ? dyn_cast<SplatElementsAttr>(constant.getValue()) : nullptr;
-  if (splat && byteSize(splat.getType()) > kArenaAlignment)
+  if (splat && byteSize(splat.getType()) > kMaxLiteralBytes)
     use.set(createFill(builder, loc, splat, tensorType(use.get())));
   else
     use.set(CopyOp::create(builder, loc, use.get()));

@@ -34,11 +34,23 @@ double workOf(Operation* op) {
   return op->hasTrait<Pointwise>() ? 1 : 0;
 }
 
-/// Calls `visit` on each use of the value's bytes, looking through reshapes.
+/// Whether it is always better to store the op's operand than its result.
+bool passesOn(Operation* op) {
+  return isa<ReshapeOp>(op) || (isa<CastOp>(op) && narrowSource(op->getResult(0)));
+}
+
+/// Whether the op rounds a convolution's sums, of which it then takes the place in memory.
+bool roundsSums(Operation* op) {
+  if (!isa<CastOp>(op) || !isNarrow(elementType(op->getResult(0))))
+    return false;
+  return isa_and_present<PackedConvOp>(op->getOperand(0).getDefiningOp());
+}
+
+/// Calls `visit` on each use of the value, looking through the ops that pass it on.
 void forEachUse(Value value, function_ref<void(OpOperand&)> visit) {
   for (OpOperand& use : value.getUses()) {
-    if (auto reshape = dyn_cast<ReshapeOp>(use.getOwner()))
-      forEachUse(reshape, visit);
+    if (passesOn(use.getOwner()))
+      forEachUse(use.getOwner()->getResult(0), visit);
     else
       visit(use);
   }
@@ -59,7 +71,7 @@ bool needsMemory(OpOperand& use) {
   Operation* user = use.getOwner();
   if (isa<PackedConvOp>(user))
     return use.getOperandNumber() == 1;
-  return !isPure(user) || user->hasTrait<OpTrait::IsTerminator>();
+  return isLibraryCall(user) || !isPure(user) || user->hasTrait<OpTrait::IsTerminator>();
 }
 
 /// For each inlinable value, about how many kernels would compute it if nothing more were stored.
@@ -93,15 +105,18 @@ bool isInlinable(Operation* op) {
 }
 
 Materialization::Materialization(Block& block) {
-  for (Operation& op : block)
+  for (Operation& op : block) {
     for (OpOperand& use : op.getOpOperands())
       if (needsMemory(use))
         stored_.insert(viewedValue(use.get()));
+    if (roundsSums(&op))
+      stored_.insert(op.getResult(0));
+  }
 
   // Producers come first, so that each decision knows what its expression reads.
   DenseMap<Value, int64_t> kernels = countKernels(block, stored_);
   for (Operation& op : block) {
-    if (!isInlinable(&op) || isa<ReshapeOp>(op))
+    if (!isInlinable(&op) || passesOn(&op))
       continue;
     Value value = op.getResult(0);
     if (!stored_.contains(value) && isWorthStoring(value, kernels[value]))

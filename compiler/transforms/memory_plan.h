@@ -10,11 +10,8 @@
 
 namespace tb {
 
-/// A cache line, and the widest vector.
-inline constexpr int64_t kArenaAlignment = 64;
-
-inline int64_t alignInArena(int64_t bytes) {
-  return (bytes + kArenaAlignment - 1) / kArenaAlignment * kArenaAlignment;
+inline int64_t alignUp(int64_t bytes, int64_t alignment) {
+  return llvm::divideCeilSigned(bytes, alignment) * alignment;
 }
 
 inline constexpr llvm::StringLiteral kOffsetsAttr = "tb.offsets";

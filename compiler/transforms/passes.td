@@ -1,7 +1,12 @@
-// The passes that every target shares, in the pipeline's order. Each has a file of its own name,
-// which opens with what the pass needs and what it guarantees.
+// The passes, in the pipeline's order. Each has a file of its own name, which opens with what the
+// pass needs and what it guarantees.
 
 include "mlir/Pass/PassBase.td"
+
+def MixPrecision : Pass<"tb-mix-precision", "::mlir::func::FuncOp"> {
+  let summary = "Computes the model's contractions, and stores what passes between them, in 16 bits";
+  let options = [Option<"brainFloat", "bf16", "bool", "true", "Whether the type is bf16 or f16">];
+}
 
 def Differentiate : Pass<"tb-differentiate", "::mlir::func::FuncOp"> {
   let summary = "Expands tb.gradient into the ops that compute it";
@@ -13,7 +18,19 @@ def Simplify : Pass<"tb-simplify", "::mlir::func::FuncOp"> {
 
 def CpuLayout : Pass<"tb-cpu-layout", "::mlir::func::FuncOp"> {
   let summary = "Rewrites contractions as convolutions with packed filters";
-  let options = [Option<"vectorBytes", "vector-bytes", "int64_t", "32", "32 for AVX2, 64 for AVX-512">];
+  let options = [
+    Option<"vectorBytes", "vector-bytes", "int64_t", "32", "32 for AVX2, 64 for AVX-512">,
+    Option<"multipliesPairs", "pairs", "bool", "false", "Whether there is a bf16 dot product">];
+}
+
+def CudaLayout : Pass<"tb-cuda-layout", "::mlir::func::FuncOp"> {
+  let summary = "Rewrites contractions as calls to cuDNN and cuBLASLt";
+}
+
+def SplitReductions : Pass<"tb-split-reductions", "::mlir::func::FuncOp"> {
+  let summary = "Gives a reduction that is too long for one block of threads two stages";
+  let options = [Option<"blocksToFill", "blocks", "int64_t", "1024",
+                        "How many blocks keep the GPU busy">];
 }
 
 def Fuse : Pass<"tb-fuse", "::mlir::func::FuncOp"> {
@@ -35,6 +52,11 @@ def BucketCollectives : Pass<"tb-bucket-collectives", "::mlir::func::FuncOp"> {
                         "A bucket is full once it holds this many bytes">];
 }
 
+def BatchKernels : Pass<"tb-batch-kernels", "::mlir::func::FuncOp"> {
+  let summary = "Lets small kernels that do not depend on each other share a launch";
+}
+
 def PlanMemory : Pass<"tb-plan-memory", "::mlir::ModuleOp"> {
   let summary = "Gives every variable, literal and temporary an offset in one arena";
+  let options = [Option<"alignment", "alignment", "int64_t", "64", "Of every offset, in bytes">];
 }

@@ -8,7 +8,7 @@
 // lifetime.
 //
 // Requires: scheduled entry points, with collectives in buckets.
-// Ensures:  offsets are recorded as memory_plan.h describes, and are 64-byte aligned. A stored
+// Ensures:  offsets are recorded as memory_plan.h describes, and are aligned. A stored
 //           value lies in its variable, and a collective's results lie where its operands did.
 
 #include "compiler/transforms/in_place.h"
@@ -45,11 +45,13 @@ void setOffsets(Operation* op, ArrayRef<int64_t> offsets) {
 /// literal by its value.
 class PersistentArea {
 public:
+  explicit PersistentArea(int64_t alignment) : alignment_(alignment) {}
+
   /// The offset of `key`, which is placed at the end if it is new.
   int64_t place(Attribute key, Type type) {
     auto [found, isNew] = offsets_.try_emplace(key, bytes_);
     if (isNew)
-      bytes_ += alignInArena(byteSize(type));
+      bytes_ += alignUp(byteSize(type), alignment_);
     return found->second;
   }
 
@@ -57,13 +59,16 @@ public:
 
   int64_t bytes() const { return bytes_; }
 
+  int64_t alignment() const { return alignment_; }
+
 private:
+  int64_t alignment_;
   DenseMap<Attribute, int64_t> offsets_;
   int64_t bytes_ = 0;
 };
 
-PersistentArea placePersistentValues(ModuleOp module, const Homes& homes) {
-  PersistentArea area;
+PersistentArea placePersistentValues(ModuleOp module, const Homes& homes, int64_t alignment) {
+  PersistentArea area(alignment);
   for (auto entry : module.getOps<func::FuncOp>())
     for (auto start : entry.getOps<AllReduceStartOp>())
       for (Value input : start.getInputs())
@@ -85,7 +90,7 @@ bool writesResults(Operation& op) { return isa<FusionOp, CopyOp>(op); }
 /// The buffers of one entry point. Values that overwrite each other share a buffer.
 class Temporaries {
 public:
-  Temporaries(Block& entry, const Homes& homes) {
+  Temporaries(Block& entry, const Homes& homes, int64_t alignment) : alignment_(alignment) {
     for (auto [step, op] : llvm::enumerate(entry)) {
       for (Value operand : op.getOperands())
         if (auto index = indexOf(operand))
@@ -122,11 +127,12 @@ private:
         candidates.erase(old);
       } else {
         indices_[result] = buffers_.size();
-        buffers_.push_back({alignInArena(byteSize(result.getType())), step, step});
+        buffers_.push_back({alignUp(byteSize(result.getType()), alignment_), step, step});
       }
     }
   }
 
+  int64_t alignment_;
   std::vector<Buffer> buffers_;
   DenseMap<Value, size_t> indices_;
   int64_t bytes_ = 0;
@@ -134,7 +140,7 @@ private:
 
 /// Returns the bytes that the entry point's temporaries take.
 int64_t placeResults(Block& entry, const Homes& homes, const PersistentArea& area) {
-  Temporaries temporaries(entry, homes);
+  Temporaries temporaries(entry, homes, area.alignment());
   for (Operation& op : llvm::make_filter_range(entry, writesResults)) {
     SmallVector<int64_t> offsets;
     for (Value result : op.getResults()) {
@@ -148,6 +154,8 @@ int64_t placeResults(Block& entry, const Homes& homes, const PersistentArea& are
 }
 
 struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
+  using Base::Base;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
     Homes homes;
@@ -156,7 +164,7 @@ struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
         return signalPassFailure();
       homes.insert_range(makeInPlace(entry.front()));
     }
-    PersistentArea area = placePersistentValues(module, homes);
+    PersistentArea area = placePersistentValues(module, homes, alignment);
     int64_t temporaryBytes = 0;
     for (auto entry : module.getOps<func::FuncOp>())
       temporaryBytes = std::max(temporaryBytes, placeResults(entry.front(), homes, area));

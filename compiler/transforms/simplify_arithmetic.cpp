@@ -123,9 +123,19 @@ Value simplifySelect(SelectOp op, const TensorBuilder& b) {
   return {};
 }
 
+/// select(c, cast(x), 0) => cast(select(c, x, 0)) for a 16-bit x, so that what ReLU lets through
+/// of a gradient can be stored in 16 bits.
+Value selectBeforeWidening(SelectOp op, const TensorBuilder& b) {
+  const Value narrow = narrowSource(op.getOnTrue());
+  if (!narrow || !isAll(op.getOnFalse(), 0))
+    return {};
+  return b.cast(b.select(op.getCondition(), narrow, b.zerosLike(narrow)), elementType(op));
+}
+
 bool holdsEveryValue(Type wide, Type narrow) {
-  return narrow.isInteger(1) || (wide.isInteger() == narrow.isInteger() &&
-                                 wide.getIntOrFloatBitWidth() >= narrow.getIntOrFloatBitWidth());
+  return narrow.isInteger(1) || wide == narrow ||
+         (wide.isInteger() == narrow.isInteger() &&
+          wide.getIntOrFloatBitWidth() > narrow.getIntOrFloatBitWidth());
 }
 
 /// cast(cast(x)) => cast(x), where the first loses nothing.
@@ -146,7 +156,8 @@ void addArithmeticRules(SimplifyRules& rules) {
             moveConstantRight<OrOp>, cancelTwice<NegOp>, cancelTwice<NotOp>);
   rules.addFor<MaxOp, MinOp, AndOp, OrOp>(dropRepeatedOperand);
   rules.add(simplifyAdd, simplifySub, simplifyMul, simplifyDiv, simplifyPow,
-            simplifyLogic<AndOp, true>, simplifyLogic<OrOp, false>, simplifySelect, simplifyCast);
+            simplifyLogic<AndOp, true>, simplifyLogic<OrOp, false>, simplifySelect,
+            selectBeforeWidening, simplifyCast);
 }
 
 } // namespace tb

@@ -19,6 +19,10 @@ bool isSmall(Value value) { return tensorType(value).getNumElements() <= kMaxFol
 
 double toFloat(Attribute element) { return cast<FloatAttr>(element).getValueAsDouble(); }
 
+uint64_t bitsOf(Attribute element) {
+  return cast<FloatAttr>(element).getValue().bitcastToAPInt().getZExtValue();
+}
+
 int64_t toInteger(Attribute element) {
   const APInt value = cast<IntegerAttr>(element).getValue();
   return value.getBitWidth() == 1 ? value.getBoolValue() : value.getSExtValue();
@@ -106,6 +110,8 @@ bool satisfies(Predicate predicate, std::partial_ordering order) {
 }
 
 Attribute foldCast(Attribute element, Type type) {
+  if (isNarrow(type))
+    return FloatAttr::get(type, toFloat(foldCast(element, Float32Type::get(type.getContext()))));
   auto number = dyn_cast<FloatAttr>(element);
   if (type.isInteger(1))
     return integerAttr(type, number ? toFloat(number) != 0 : toInteger(element) != 0);
@@ -134,6 +140,8 @@ Attribute foldElement(Operation* op, ArrayRef<Attribute> operands) {
     return operands[toInteger(a) != 0 ? 1 : 2];
   if (isa<CastOp>(op))
     return foldCast(a, type);
+  if (isa<PairOp>(op))
+    return integerAttr(type, bitsOf(a) | bitsOf(b) << 16);
   if (auto compare = dyn_cast<CompareOp>(op)) {
     const std::partial_ordering order =
         isa<FloatAttr>(a) ? toFloat(a) <=> toFloat(b) : toInteger(a) <=> toInteger(b);

@@ -86,6 +86,13 @@ int64_t findBatch(const Program& program) {
       .help("add `const batch = 32`, the number of samples that a rank takes at once");
 }
 
+const Module* findScaling(const Modules& modules) {
+  for (const Module& module : modules.all())
+    if (module.name == kScalingModule && module.source.isLibrary())
+      return &module;
+  return nullptr;
+}
+
 void buildProgram(Program& program) {
   program.facts.batch = findBatch(program);
   declareContext(program);
@@ -123,8 +130,9 @@ void elaborate(Modules& modules, const Module& main, const std::vector<std::stri
   if (!main.syntax.train)
     return;
 
-  Program program{graph,     trace, defines, *main.syntax.train, modules.library("step"),
-                  constants, {},    facts};
+  Program program{
+      graph,     trace, defines, *main.syntax.train, modules.library("step"), findScaling(modules),
+      constants, {},    facts};
   for (const auto& [definition, variable] : settings) {
     trace.here = {definition->name};
     graph.declare(variable);

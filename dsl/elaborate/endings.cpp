@@ -4,6 +4,7 @@
 #include "dsl/elaborate/builtins.h"
 #include "dsl/elaborate/convert.h"
 #include "dsl/elaborate/entry.h"
+#include "dsl/elaborate/subscripts.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -20,6 +21,10 @@ constexpr const char* kLossWeight = "staged.loss.weight";
 constexpr const char* kSamples = "staged.samples";
 std::string gradientName(const std::string& parameter) { return "grad." + parameter; }
 std::string pendingName(const std::string& state) { return "pending." + state; }
+
+// The state of the loss scale.
+constexpr const char* kScale = "loss_scale.value";
+constexpr const char* kGoodUpdates = "loss_scale.good_updates";
 
 } // namespace
 
@@ -76,7 +81,40 @@ std::vector<Tensor> Entry::optimize() {
   return updated;
 }
 
+Value Entry::loadScale() {
+  return Record({"value", "good"}, {graph_.load(kScale), graph_.load(kGoodUpdates)});
+}
+
+void Entry::storeScale(const Value& scale) {
+  graph_.store(kScale, selectField(scale, "value").asTensor(kScale));
+  graph_.store(kGoodUpdates, selectField(scale, "good").asTensor(kGoodUpdates));
+}
+
+/// Returns this rank's gradient of the loss's sum for each parameter, with no scale left in it.
+std::vector<Tensor> Entry::differentiateLoss() {
+  const Ratio& loss = objective_->loss;
+  std::vector<Tensor> values;
+  values.reserve(parameters_.size());
+  for (const Parameter& parameter : parameters_)
+    values.push_back(parameter.value);
+  if (program_.scaling == nullptr)
+    return graph_.gradient(loss.sum, values);
+
+  const Value factor = step("scale_factor", {graph_.load(kScale), loss.weight});
+  std::vector<Tensor> gradients = graph_.gradient(stepTensor("scale", {loss.sum, factor}), values);
+  for (auto [parameter, gradient] : llvm::zip_equal(parameters_, gradients)) {
+    moveTo(parameter.name);
+    gradient = stepTensor("unscale", {gradient, factor});
+  }
+  return gradients;
+}
+
 void Entry::endInitOptimizer() {
+  if (program_.scaling != nullptr) {
+    graph_.declare({Role::Optimizer, kScale, {DType::F64}});
+    graph_.declare({Role::Optimizer, kGoodUpdates, {DType::I64}});
+    storeScale(step("first_scale", {}));
+  }
   // The optimizer runs only to declare its state.
   for (Parameter& parameter : parameters_)
     parameter.gradient = convert(graph_, 0.0, parameter.value.type);
@@ -100,11 +138,7 @@ void Entry::endGradient() {
 
   trace_.here = site;
   trace_.path.clear();
-  std::vector<Tensor> values;
-  values.reserve(parameters_.size());
-  for (const Parameter& parameter : parameters_)
-    values.push_back(parameter.value);
-  const std::vector<Tensor> gradients = graph_.gradient(loss.sum, values);
+  const std::vector<Tensor> gradients = differentiateLoss();
   // The last layer's gradient is ready first.
   for (size_t i = parameters_.size(); i-- > 0;) {
     moveTo(parameters_[i].name);
@@ -130,6 +164,12 @@ void Entry::endUpdate() {
   const Tensor applied = stepTensor("all_finite", {List(std::move(staged))});
   output(Role::Output, "train.applied", applied);
   output(Role::Output, "log.loss", loss);
+  if (program_.scaling != nullptr) {
+    const Value scale = step("next_scale", {loadScale(), applied, loss});
+    storeScale(scale);
+    output(Role::Output, "train.rescaled", selectField(scale, "lowered").asTensor("lowered"));
+    output(Role::Output, "log.loss_scale", graph_.load(kScale));
+  }
 
   const std::vector<Tensor> updated = optimize();
   report("lr", std::numeric_limits<double>::quiet_NaN());

@@ -90,7 +90,9 @@ void Entry::claim(const std::string& name, std::string_view what) {
 }
 
 Value Entry::step(std::string_view function, std::vector<Value> arguments) {
-  const Value callee = evaluator_.valueOf(*program_.step.find(function));
+  const ast::Definition* definition = program_.step.find(function);
+  const Value callee =
+      evaluator_.valueOf(definition != nullptr ? *definition : *program_.scaling->find(function));
   return evaluator_.call(callee.asFunction(function), std::move(arguments));
 }
 
@@ -249,7 +251,7 @@ void Entry::report(std::string_view name, const Value& value) {
         .help("reports describe the update; `metric` scores samples");
   if (name == "loss")
     throw Error("duplicate", "the loss is always reported");
-  checkNotReserved(name, {"step", "epoch", "samples_per_sec", "skipped", "eval"});
+  checkNotReserved(name, {"step", "epoch", "samples_per_sec", "skipped", "eval", "loss_scale"});
   reports_.insert({std::string(name), scalar});
 }
 

@@ -25,6 +25,8 @@ struct Program {
   const ast::Train& train;
   /// std/step.tb.
   const Module& step;
+  /// std/scaling.tb, or null if the loss is not scaled.
+  const Module* scaling;
   std::map<const ast::Definition*, Value> constants;
   std::vector<const ast::Definition*> settings;
   /// The entry points add the data pipelines.
@@ -89,7 +91,7 @@ private:
   void checkInModel(std::string_view statement) const;
   void claim(const std::string& name, std::string_view what);
   Ratio toRatio(const Value& value, std::string_view what);
-  /// Calls a function of std/step.tb.
+  /// Calls a function of std/step.tb or std/scaling.tb.
   Value step(std::string_view function, std::vector<Value> arguments);
   Tensor stepTensor(std::string_view function, std::vector<Value> arguments);
   Tensor toScalar(const Value& value, DType dtype, std::string_view what);
@@ -103,6 +105,9 @@ private:
   void endUpdate();
   void endEval();
   void endPredict();
+  std::vector<Tensor> differentiateLoss();
+  Value loadScale();
+  void storeScale(const Value& scale);
   std::vector<Tensor> optimize();
   void moveTo(const std::string& variable);
 

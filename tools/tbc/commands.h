@@ -17,7 +17,9 @@ struct SourceArguments {
 struct CompileArguments {
   SourceArguments source;
   std::string output;
-  std::string precision = "f32";
+  /// Both are empty unless given.
+  std::string precision;
+  std::string lossScale;
   std::vector<std::string> targets;
   std::string stage;
   bool showTimes = false;

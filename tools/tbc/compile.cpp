@@ -12,6 +12,8 @@
 
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 namespace fs = std::filesystem;
 
 namespace tb::tbc {
@@ -37,11 +39,10 @@ public:
   }
 
   /// Null after an error.
-  mlir::OwningOpRef<mlir::ModuleOp> load(const fs::path& path,
-                                         const std::vector<std::string>& defines) {
+  mlir::OwningOpRef<mlir::ModuleOp> load(const fs::path& path, const dsl::Options& options) {
     if (!isStage(path))
-      return dsl::loadProgram(path.string(), {.defines = defines}, context_, llvm::errs());
-    if (!defines.empty())
+      return dsl::loadProgram(path.string(), options, context_, llvm::errs());
+    if (!options.defines.empty())
       throw Error("-D needs a .tb file; the constants of {} are already fixed", path.string());
     const std::vector<std::byte> bytes = runtime::readFile(path);
     const std::string text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
@@ -54,18 +55,48 @@ private:
   mlir::SourceMgrDiagnosticHandler handler_{sources_, &context_};
 };
 
-void checkPrecision(const std::string& precision) {
-  if (precision == "bf16" || precision == "f16")
-    throw Error("this tbc cannot compute in {}; use --precision f32", precision);
-  if (precision != "f32")
-    throw Error("unknown precision `{}`; use --precision f32", precision);
+Precision parsePrecision(const std::string& name) {
+  if (name.empty() || name == "f32")
+    return Precision::F32;
+  if (name == "bf16" || name == "f16")
+    return name == "bf16" ? Precision::Bf16 : Precision::F16;
+  throw Error("unknown precision `{}`; the precisions are f32, bf16 and f16", name);
 }
 
+/// A fixed scale only sets the defaults of two settings, so a launch can still choose another.
+dsl::Options frontEndOptions(const CompileArguments& arguments, Precision precision) {
+  const std::string& scale = arguments.lossScale;
+  dsl::Options options{.scalesLoss = scale.empty() ? precision == Precision::F16 : scale != "none"};
+  if (!scale.empty() && scale != "none" && scale != "dynamic") {
+    double value = 0;
+    if (llvm::StringRef(scale).getAsDouble(value) || !std::isfinite(value) || value <= 0)
+      throw Error("--loss-scale takes a number above 0, `dynamic` or `none`, not `{}`", scale);
+    options.defines = {fmt::format("loss_scale={}", value), "loss_scale_interval=0"};
+  }
+  llvm::append_range(options.defines, arguments.source.defines);
+  return options;
+}
+
+/// PTX is what a GPU has for assembly.
+constexpr std::string_view kPtx = "ptx";
+
 std::optional<Stage> stageToEmit(const std::string& name) {
-  const std::optional<Stage> stage = findStage(name);
+  const std::optional<Stage> stage = name == kPtx ? Stage::Assembly : findStage(name);
   if (!stage && !name.empty())
-    throw Error("cannot emit `{}`; the stages are {}", name, fmt::join(kStageNames, ", "));
+    throw Error("cannot emit `{}`; the stages are {}", name, fmt::join(stageNames(), ", "));
   return stage;
+}
+
+std::vector<std::string> defaultTargets(const CompileArguments& arguments, mlir::ModuleOp module,
+                                        bool hasToolkit) {
+  if (const std::optional<Target> bound = targetOf(module))
+    return {nameOf(*bound)};
+  if (hasToolkit || arguments.stage == kPtx)
+    return {"cpu", nameOf(cpu::kAvx2), "cuda"};
+  if (arguments.stage.empty())
+    fmt::print(stderr, "tbc: note: compiling for CPUs only, since no CUDA toolkit was found; "
+                       "CUDA_HOME says where one is\n");
+  return {"cpu", nameOf(cpu::kAvx2)};
 }
 
 /// Empty for standard output. A file that cannot be written is refused now, before the work.
@@ -92,25 +123,42 @@ void printTime(llvm::StringRef phase, std::chrono::duration<double> time) {
 
 } // namespace
 
-std::vector<std::string> stageNames() { return {kStageNames.begin(), kStageNames.end()}; }
+std::vector<std::string> stageNames() {
+  std::vector<std::string> names(kStageNames.begin(), kStageNames.end());
+  names.emplace_back(kPtx);
+  return names;
+}
 
 bool runCompile(const CompileArguments& arguments) {
   const auto start = Clock::now();
-  checkPrecision(arguments.precision);
+  const Precision precision = parsePrecision(arguments.precision);
+  const dsl::Options frontEnd = frontEndOptions(arguments, precision);
   const std::optional<Stage> stage = stageToEmit(arguments.stage);
-  CompileOptions options{.levels = parseTargets(arguments.targets)};
+  CompileOptions options{.targets = parseTargets(arguments.targets, precision),
+                         .precision = precision,
+                         .toolkit = cuda::Toolkit::find()};
   const fs::path source = findModel(arguments.source.path);
   const fs::path output = chooseOutput(arguments, source);
+  if (isStage(source) && !arguments.lossScale.empty())
+    throw Error("--loss-scale needs a .tb file; the loss of {} is already fixed", source.string());
 
   Session session;
-  const auto module = session.load(source, arguments.source.defines);
+  const auto module = session.load(source, frontEnd);
   if (!module)
     return false;
   if (module.get().getBody()->empty())
     throw Error("{} has no {}, so there is nothing to compile", source.string(),
                 isStage(source) ? "entry point" : "`train` block");
-  if (const auto level = levelOf(*module); level && arguments.targets.empty())
-    options.levels = {*level};
+  if (stageOf(*module) > Stage::Source && !arguments.precision.empty())
+    throw Error("--precision comes too late for {}, which is past the stage `source`",
+                source.string());
+  if (options.targets.empty())
+    options.targets =
+        parseTargets(defaultTargets(arguments, *module, options.toolkit.has_value()), precision);
+  if (arguments.stage == kPtx)
+    std::erase_if(options.targets, std::not_fn(isGpu));
+  if (options.targets.empty())
+    throw Error("--emit ptx needs a CUDA target; a CPU's code is `--emit asm`");
   if (arguments.showTimes) {
     options.reportTime = printTime;
     printTime(kStageNames.front(), Clock::now() - start);
@@ -133,7 +181,7 @@ bool runCompile(const CompileArguments& arguments) {
 
 bool runCheck(const SourceArguments& arguments) {
   Session session;
-  const auto module = session.load(findModel(arguments.path), arguments.defines);
+  const auto module = session.load(findModel(arguments.path), {.defines = arguments.defines});
   return module && mlir::succeeded(check(*module));
 }
 

@@ -96,6 +96,36 @@ Json describeMemory(const Artifact& artifact, const schema::Target& target) {
   return memory;
 }
 
+/// What `gradient` and `update` do together. A kernel moves each of its operands and results once.
+Json describeStep(const schema::Target& target) {
+  uint64_t launches = 0;
+  uint64_t calls = 0;
+  uint64_t generatedBytes = 0;
+  uint64_t libraryBytes = 0;
+  uint64_t flops = 0;
+  for (const char* name : {"gradient", "update"}) {
+    const schema::Entry* entry = runtime::findEntry(target, name);
+    if (entry == nullptr)
+      continue;
+    for (const schema::Step* step : *entry->steps()) {
+      const schema::Launch* launch = step->action_as_Launch();
+      if (launch == nullptr)
+        continue;
+      const schema::Kernel& kernel = *target.kernels()->Get(launch->kernel());
+      const bool isCall = kernel.call() != nullptr;
+      ++(isCall ? calls : launches);
+      flops += kernel.flops();
+      for (const schema::Span* argument : *launch->arguments())
+        (isCall ? libraryBytes : generatedBytes) += argument->bytes();
+    }
+  }
+  return {{"launches", launches},
+          {"bytes_moved", generatedBytes},
+          {"library_calls", calls},
+          {"library_bytes_moved", libraryBytes},
+          {"flops", flops}};
+}
+
 Json describeTarget(const Artifact& artifact, const schema::Target& target) {
   Json features = Json::array();
   for (const flatbuffers::String* feature : *target.features())
@@ -108,7 +138,8 @@ Json describeTarget(const Artifact& artifact, const schema::Target& target) {
   return {{"features", features},
           {"kernels", target.kernels()->size()},
           {"launches", launches},
-          {"code_bytes", target.code()->size()},
+          {"step", describeStep(target)},
+          {"code_bytes", target.code()->size() + flatbuffers::VectorLength(target.cubin())},
           {"memory_bytes", target.arena_bytes()},
           {"memory", describeMemory(artifact, target)},
           {"scratch_bytes_per_thread", target.scratch_bytes()}};
@@ -130,6 +161,7 @@ Json describe(const Artifact& artifact) {
   return {{"name", program.name()->str()},
           {"compiler_version", program.compiler_version()->str()},
           {"batch", program.batch()},
+          {"precision", runtime::typeName(program.precision())},
           {"parameters", parameters},
           {"memory_bytes", memoryBytes},
           {"kernels", program.targets()->Get(0)->kernels()->size()},
@@ -210,10 +242,18 @@ void printTargets(const Json& targets) {
       return runtime::formatBytes(target[Json::json_pointer(pointer)].get<uint64_t>());
     });
   };
+  auto addCount = [&](const std::string& label, const std::string& pointer) {
+    addRow(label, [&](const std::string&, const Json& target) {
+      return plain(target[Json::json_pointer(pointer)]);
+    });
+  };
   addRow("", [](const std::string& name, const Json&) { return name; });
-  addRow("kernels",
-         [](const std::string&, const Json& target) { return plain(target["kernels"]); });
+  addCount("kernels", "/kernels");
   addBytes("code", "/code_bytes");
+  addCount("launches in a step", "/step/launches");
+  addBytes("  bytes that they move", "/step/bytes_moved");
+  addCount("library calls in a step", "/step/library_calls");
+  addBytes("  bytes that they move", "/step/library_bytes_moved");
   addBytes("memory of one rank", "/memory_bytes");
   for (const auto& part : targets.front()["memory"].items())
     addBytes("  " + part.key(), "/memory/" + part.key());
@@ -222,9 +262,9 @@ void printTargets(const Json& targets) {
 }
 
 void printText(const Json& facts) {
-  fmt::print("{}: {} trainable parameters, batch {}, compiled by tbc {}\n", plain(facts["name"]),
-             withCommas(facts["parameters"]), plain(facts["batch"]),
-             plain(facts["compiler_version"]));
+  fmt::print("{}: {} trainable parameters, batch {}, {}, compiled by tbc {}\n",
+             plain(facts["name"]), withCommas(facts["parameters"]), plain(facts["batch"]),
+             plain(facts["precision"]), plain(facts["compiler_version"]));
   printInputs(facts["inputs"]);
   printLayers(facts["layers"]);
   printValues("Constants (tbc compile -D NAME=VALUE)", facts["constants"]);

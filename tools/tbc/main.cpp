@@ -32,11 +32,18 @@ void addCompileOptions(CLI::App& command, CompileArguments& arguments) {
       .add_option("-o,--output", arguments.output,
                   "Default: the model's name with .bin; with --emit, standard output")
       ->type_name("FILE");
-  command.add_option("--precision", arguments.precision, "The type to compute in; so far only f32")
+  command
+      .add_option("--precision", arguments.precision,
+                  "f32 (the default), or bf16 or f16 for mixed precision")
       ->type_name("TYPE");
   command
+      .add_option("--loss-scale", arguments.lossScale,
+                  "A fixed number, dynamic or none; default: dynamic in f16, else none")
+      ->type_name("SCALE");
+  command
       .add_option("--target", arguments.targets,
-                  "cpu (this one), cpu:x86-64-v3 or cpu:x86-64-v4; default: this CPU and AVX2")
+                  "cpu (this one), cpu:x86-64-v3, cuda, cuda:sm_90, ...; default: this CPU, AVX2 "
+                  "and, with the toolkit, cuda")
       ->type_name("LIST")
       ->delimiter(',')
       ->allow_extra_args(false);

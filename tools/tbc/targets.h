@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/codegen/cpu/cpu_level.h"
+#include "compiler/pipeline.h"
 
 #include <span>
 #include <string>
@@ -8,8 +8,7 @@
 
 namespace tb::tbc {
 
-/// The levels that `--target` names, each once and the widest first. With no names, those of this
-/// CPU and of AVX2.
-std::vector<cpu::CpuLevel> parseTargets(std::span<const std::string> names);
+/// The targets that `--target` names, each once and in the artifact's order.
+std::vector<Target> parseTargets(std::span<const std::string> names, Precision precision);
 
 } // namespace tb::tbc

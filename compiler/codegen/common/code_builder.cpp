@@ -7,6 +7,8 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace tb {
@@ -14,9 +16,13 @@ namespace {
 
 bool isZero(Value value) { return matchPattern(value, m_Zero()); }
 
-unsigned alignmentOf(Type type) {
+/// No load is faster for a promise of more.
+constexpr int64_t kMaxAlignment = 16;
+
+unsigned alignmentOf(Type type, int64_t multiple = 1) {
   Type element = getElementTypeOrSelf(type);
-  return element.isIntOrFloat() ? element.getIntOrFloatBitWidth() / 8 : alignof(void*);
+  int64_t bytes = element.isIntOrFloat() ? element.getIntOrFloatBitWidth() / 8 : alignof(void*);
+  return std::gcd(bytes * multiple, kMaxAlignment);
 }
 
 template <typename Op>
@@ -26,6 +32,10 @@ Value binary(CodeBuilder& code, Value lhs, Value rhs) {
 }
 
 } // namespace
+
+Type CodeBuilder::scalarOf(Type element) {
+  return element.isF16() || element.isBF16() ? IntegerType::get(element.getContext(), 16) : element;
+}
 
 Value CodeBuilder::spread(Value value) {
   return isVector(value) ? value : create<vector::BroadcastOp>(vectorOf(value.getType()), value);
@@ -49,9 +59,15 @@ Value CodeBuilder::shuffle(Value lhs, Value rhs, ArrayRef<int64_t> picks) {
   return create<vector::ShuffleOp>(lhs, rhs, picks);
 }
 
-Value CodeBuilder::firstLane(Value vector) { return create<vector::ExtractOp>(vector, 0); }
+Value CodeBuilder::lane(Value vector, int64_t number) {
+  return create<vector::ExtractOp>(vector, number);
+}
 
-Value CodeBuilder::constant(TypedAttr value) { return create<arith::ConstantOp>(value); }
+Value CodeBuilder::constant(TypedAttr value) {
+  if (Type scalar = scalarOf(value.getType()); scalar != value.getType())
+    value = builder_.getIntegerAttr(scalar, cast<FloatAttr>(value).getValue().bitcastToAPInt());
+  return create<arith::ConstantOp>(value);
+}
 
 Value CodeBuilder::integerLike(Value like, int64_t value) {
   Type element = getElementTypeOrSelf(like);
@@ -105,6 +121,10 @@ Value CodeBuilder::resize(Value value, Type element) {
 
 Value CodeBuilder::multiplyAdd(Value lhs, Value rhs, Value addend) {
   return create<vector::FMAOp>(lhs, rhs, addend);
+}
+
+Value CodeBuilder::reinterpret(Value value, Type type) {
+  return value.getType() == type ? value : create<LLVM::BitcastOp>(type, value);
 }
 
 Value CodeBuilder::both(Value lhs, Value rhs) {
@@ -185,7 +205,7 @@ Value CodeBuilder::choose(Value condition, Type type, Producer onTrue, Producer 
 Type CodeBuilder::pointerType() { return LLVM::LLVMPointerType::get(builder_.getContext()); }
 
 Type CodeBuilder::storageType(Type element) {
-  return element.isInteger(1) ? builder_.getI8Type() : element;
+  return element.isInteger(1) ? builder_.getI8Type() : scalarOf(element);
 }
 
 Value CodeBuilder::fromStorage(Value value, Type element) {
@@ -206,10 +226,10 @@ Value CodeBuilder::loadScalar(Value address, Type element) {
   return fromStorage(create<LLVM::LoadOp>(type, address, alignmentOf(type)), element);
 }
 
-Value CodeBuilder::loadVector(Value address, Type element, Value mask) {
+Value CodeBuilder::loadVector(Value address, Type element, Value mask, int64_t multiple) {
   Type type = vectorOf(storageType(element));
   if (!mask)
-    return fromStorage(create<LLVM::LoadOp>(type, address, alignmentOf(type)), element);
+    return fromStorage(create<LLVM::LoadOp>(type, address, alignmentOf(type, multiple)), element);
   return fromStorage(create<LLVM::MaskedLoadOp>(type, address, mask, zero(type), alignmentOf(type)),
                      element);
 }
@@ -223,13 +243,13 @@ Value CodeBuilder::gather(Value pointer, Type element, Value offsets, Value mask
                      element);
 }
 
-void CodeBuilder::store(Value address, Value value, Value mask) {
+void CodeBuilder::store(Value address, Value value, Value mask, int64_t multiple) {
   if (getElementTypeOrSelf(value).isInteger(1))
     value = create<arith::ExtUIOp>(typeLike(value, builder_.getI8Type()), value);
   if (mask)
     create<LLVM::MaskedStoreOp>(spread(value), address, mask, alignmentOf(value.getType()));
   else
-    create<LLVM::StoreOp>(value, address, alignmentOf(value.getType()));
+    create<LLVM::StoreOp>(value, address, alignmentOf(value.getType(), multiple));
 }
 
 Value CodeBuilder::local(Value initial) {

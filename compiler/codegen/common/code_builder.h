@@ -9,8 +9,8 @@
 namespace tb {
 
 /// A value is either uniform (a scalar that stands for all lanes) or a vector of `lanes()`
-/// elements. Operations take either, and give a vector if any operand is one. Indices are i64 when
-/// uniform and i32 in vectors.
+/// elements. Operations take either, and give a vector if any operand is one. Indices are i32 in
+/// vectors, and of `indexType()` when uniform. A 16-bit float is held as the i16 of its bits.
 class CodeBuilder {
 public:
   using Value = mlir::Value;
@@ -18,12 +18,16 @@ public:
   using Action = llvm::function_ref<void()>;
   using Producer = llvm::function_ref<Value()>;
 
-  CodeBuilder(mlir::Location loc, int64_t lanes)
-      : builder_(loc.getContext()), loc_(loc), lanes_(lanes) {}
+  CodeBuilder(mlir::Location loc, int64_t lanes, unsigned indexBits = 64)
+      : builder_(loc.getContext()), loc_(loc), lanes_(lanes),
+        indexType_(builder_.getIntegerType(indexBits)) {}
 
   mlir::OpBuilder& builder() { return builder_; }
   mlir::Location loc() const { return loc_; }
   int64_t lanes() const { return lanes_; }
+  Type indexType() const { return indexType_; }
+  /// The type of a uniform value that stands for a tensor's `element`.
+  static Type scalarOf(Type element);
 
   template <typename Op, typename... Args>
   Op create(Args&&... args) {
@@ -33,10 +37,10 @@ public:
   // Lanes.
 
   static bool isVector(Value value) { return mlir::isa<mlir::VectorType>(value.getType()); }
-  Type vectorOf(Type element) const { return mlir::VectorType::get(lanes_, element); }
+  Type vectorOf(Type element) const { return mlir::VectorType::get(lanes_, scalarOf(element)); }
   /// `element`, as a vector if `value` is one.
   Type typeLike(Value value, Type element) const {
-    return isVector(value) ? vectorOf(element) : element;
+    return isVector(value) ? vectorOf(element) : scalarOf(element);
   }
   Value spread(Value value);
   /// Spreads both values if either is a vector.
@@ -45,13 +49,13 @@ public:
   Value ramp(int64_t step);
   /// Lane i of the result is lane `picks[i]` of `lhs` followed by `rhs`.
   Value shuffle(Value lhs, Value rhs, llvm::ArrayRef<int64_t> picks);
-  Value firstLane(Value vector);
+  Value lane(Value vector, int64_t number);
 
   // Constants.
 
   Value constant(mlir::TypedAttr value);
   Value zero(Type element) { return constant(builder_.getZeroAttr(element)); }
-  Value index(int64_t value) { return constant(builder_.getI64IntegerAttr(value)); }
+  Value index(int64_t value) { return constant(builder_.getIntegerAttr(indexType_, value)); }
   /// An integer of the same type as `like`.
   Value integerLike(Value like, int64_t value);
 
@@ -73,6 +77,9 @@ public:
   /// lhs * rhs + addend on vectors of floats, rounded once.
   Value multiplyAdd(Value lhs, Value rhs, Value addend);
 
+  /// The same bits as another type of as many, which may have other lanes.
+  Value reinterpret(Value value, Type type);
+
   // Conditions. A null condition is true.
 
   Value both(Value lhs, Value rhs);
@@ -89,14 +96,15 @@ public:
   Value choose(Value condition, Type type, Producer onTrue, Producer onFalse);
 
   // Memory. Offsets count elements. A mask may be null; lanes that are off touch no memory, and
-  // load as zero. A boolean takes a byte.
+  // load as zero. A boolean takes a byte. An address is aligned to `multiple` elements, where zero
+  // stands for any number.
 
   Type pointerType();
   Value advance(Value pointer, Type element, Value offset);
   Value loadScalar(Value address, Type element);
-  Value loadVector(Value address, Type element, Value mask = {});
+  Value loadVector(Value address, Type element, Value mask = {}, int64_t multiple = 1);
   Value gather(Value pointer, Type element, Value offsets, Value mask);
-  void store(Value address, Value value, Value mask = {});
+  void store(Value address, Value value, Value mask = {}, int64_t multiple = 1);
   /// The address of a local variable that starts as `initial`. It ends up in a register.
   Value local(Value initial);
 
@@ -107,6 +115,7 @@ private:
   mlir::OpBuilder builder_;
   mlir::Location loc_;
   int64_t lanes_;
+  Type indexType_;
 };
 
 } // namespace tb

@@ -33,7 +33,7 @@ public:
   Coord div(const Coord& lhs, int64_t rhs);
   Coord rem(const Coord& lhs, int64_t rhs);
 
-  /// A uniform i64, or a vector of i32.
+  /// A uniform index, or a vector of i32.
   mlir::Value value(const Coord& coord);
   /// Whether `coord` lies in [0, size).
   mlir::Value inRange(const Coord& coord, int64_t size) { return code_.below(value(coord), size); }

@@ -58,7 +58,8 @@ Value ElementEmitter::load(BlockArgument operand, const Point& point) {
     return code_.loadScalar(code_.advance(pointer, element, offset), element);
   }
   if (position.isContiguous())
-    return code_.loadVector(code_.advance(pointer, element, position.base), element, point.mask);
+    return code_.loadVector(code_.advance(pointer, element, position.base), element, point.mask,
+                            position.multiple);
   return code_.gather(pointer, element, math_.value(position), point.mask);
 }
 
@@ -78,8 +79,9 @@ Value ElementEmitter::guard(const Point& point, Type element, ArrayRef<Value> co
   };
   if (!uniform)
     return masked();
-  return code_.choose(uniform, isUniform(point) ? element : code_.vectorOf(element), masked,
-                      outside);
+  return code_.choose(uniform,
+                      isUniform(point) ? CodeBuilder::scalarOf(element) : code_.vectorOf(element),
+                      masked, outside);
 }
 
 Value ElementEmitter::emitIndexing(IotaOp op, const Point& point) {
@@ -223,7 +225,7 @@ Value ElementEmitter::emitIndexing(GatherOp op, const Point& point) {
   Value inRange = code_.below(row, shapeOf(op.getInput())[op.getBatchRank()]);
 
   Coords coords(all.take_front(op.getBatchRank()));
-  Type indexType = code_.builder().getIntegerType(CodeBuilder::isVector(row) ? 32 : 64);
+  Type indexType = CodeBuilder::isVector(row) ? code_.builder().getI32Type() : code_.indexType();
   coords.push_back({code_.resize(row, indexType)});
   llvm::append_range(coords, all.drop_front(indexRank));
   return guard(

@@ -40,9 +40,35 @@ Operation* findHero(FusionOp fusion) {
   return hero;
 }
 
+SmallVector<FusionOp> partsOf(FusionOp fusion) {
+  SmallVector<FusionOp> parts(fusion.getBody()->getOps<FusionOp>());
+  return parts.empty() ? SmallVector<FusionOp>{fusion} : parts;
+}
+
+Operation* producerOf(FusionOp fusion, unsigned result) {
+  auto yielded = dyn_cast<OpResult>(yieldedValues(fusion)[result]);
+  if (!yielded)
+    return fusion;
+  auto part = dyn_cast<FusionOp>(yielded.getOwner());
+  return part ? producerOf(part, yielded.getResultNumber()) : yielded.getOwner();
+}
+
+bool needsCoordinates(FusionOp fusion) {
+  return llvm::any_of(*fusion.getBody(), [](Operation& op) {
+    if (auto broadcast = dyn_cast<BroadcastOp>(op))
+      return tensorType(broadcast.getInput()).getNumElements() > 1;
+    return op.hasTrait<Indexing>() && !isa<ReshapeOp>(op);
+  });
+}
+
 bool canOverwrite(FusionOp fusion, unsigned operand, unsigned result) {
   Value argument = fusion.getBody()->getArgument(operand);
   Value yielded = yieldedValues(fusion)[result];
+  if (auto part = yielded.getDefiningOp<FusionOp>())
+    return llvm::all_of(argument.getUses(), [&](OpOperand& use) {
+      return use.getOwner() == part &&
+             canOverwrite(part, use.getOperandNumber(), cast<OpResult>(yielded).getResultNumber());
+    });
   return !yielded.getDefiningOp<ReduceOp>() &&
          tensorType(argument).getNumElements() == tensorType(yielded).getNumElements() &&
          byteSize(argument.getType()) == byteSize(yielded.getType()) && isReadInPlace(argument);

@@ -90,6 +90,27 @@ Value saturatingCast(CodeBuilder& code, Value value, Type element) {
   return code.select(emitCompare(code, Predicate::Ne, value, value), code.zero(element), result);
 }
 
+/// A cast whose ends may be 16-bit floats, which a value's own type does not tell.
+Value convert(CodeBuilder& code, Value value, Type from, Type to) {
+  Type f32 = code.builder().getF32Type();
+  auto floats = [&](Type element) -> Type {
+    return CodeBuilder::isVector(value) ? VectorType::get(code.lanes(), element) : element;
+  };
+  if (isNarrow(from))
+    value = code.create<arith::ExtFOp>(floats(f32), code.reinterpret(value, floats(from)));
+  if (!isNarrow(to))
+    return emitCast(code, value, to);
+  return code.reinterpret(code.create<arith::TruncFOp>(floats(to), emitCast(code, value, f32)),
+                          code.typeLike(value, to));
+}
+
+Value pair(CodeBuilder& code, Value low, Value high) {
+  auto widen = [&](Value half) -> Value {
+    return code.create<arith::ExtUIOp>(code.typeLike(half, code.builder().getI32Type()), half);
+  };
+  return binary<arith::OrIOp>(code, widen(low), code.mul(widen(high), 1 << 16));
+}
+
 Value emitUnary(CodeBuilder& code, Operation* op, Value x) {
   return llvm::TypeSwitch<Operation*, Value>(op)
       .Case([&](NegOp) { return negate(code, x); })
@@ -106,7 +127,9 @@ Value emitUnary(CodeBuilder& code, Operation* op, Value x) {
       .Case([&](TanhOp) { return code.create<math::TanhOp>(x); })
       .Case([&](ErfOp) { return code.create<math::ErfOp>(x); })
       .Case([&](NotOp) { return code.create<arith::XOrIOp>(x, code.integerLike(x, 1)); })
-      .Case([&](CastOp cast) { return emitCast(code, x, elementType(cast)); })
+      .Case([&](CastOp cast) {
+        return convert(code, x, elementType(cast.getInput()), elementType(cast));
+      })
       .DefaultUnreachable("unary op without an emitter");
 }
 
@@ -125,6 +148,7 @@ Value emitBinary(CodeBuilder& code, Operation* op, Value x, Value y) {
       .Case([&](AndOp) { return code.both(x, y); })
       .Case([&](OrOp) { return binary<arith::OrIOp>(code, x, y); })
       .Case([&](HashOp) { return hash(code, x, y); })
+      .Case([&](PairOp) { return pair(code, x, y); })
       .Case([&](CompareOp compare) { return emitCompare(code, compare.getPredicate(), x, y); })
       .DefaultUnreachable("binary op without an emitter");
 }
@@ -179,6 +203,22 @@ Value emitCombine(CodeBuilder& code, Combiner combiner, Value lhs, Value rhs) {
   if (combiner == Combiner::Sum)
     return binary<arith::AddFOp, arith::AddIOp>(code, lhs, rhs);
   return extreme(code, combiner == Combiner::Max ? Predicate::Gt : Predicate::Lt, lhs, rhs);
+}
+
+Value emitCombineLanes(CodeBuilder& code, Combiner combiner, Value vector) {
+  for (int64_t distance = code.lanes() / 2; distance > 0; distance /= 2) {
+    SmallVector<int64_t> partners;
+    for (int64_t lane = 0; lane < code.lanes(); ++lane)
+      partners.push_back(lane ^ distance);
+    vector = emitCombine(code, combiner, vector, code.shuffle(vector, vector, partners));
+  }
+  return code.lane(vector, 0);
+}
+
+Value emitRanksHigher(CodeBuilder& code, Value lhs, Value rhs) {
+  Value rhsIsNumber = emitCompare(code, Predicate::Eq, rhs, rhs);
+  Value lhsIsNan = emitCompare(code, Predicate::Ne, lhs, lhs);
+  return code.select(lhsIsNan, rhsIsNumber, emitCompare(code, Predicate::Gt, lhs, rhs));
 }
 
 Value emitIdentity(CodeBuilder& code, Combiner combiner, Type element) {

@@ -55,7 +55,7 @@ public:
           });
     });
     writer.finish();
-    kernel_.info().flops = conv_.flops();
+    kernel_.info().flops = conv_.flops(elementType(op_.getInput()));
   }
 
 private:
@@ -106,7 +106,7 @@ private:
                                   code_.add(code_.mul(panel, conv_.taps() * tapSize),
                                             code_.mul(inputs.begin, tile_.width())));
         product.c = code_.advance(sums, element_, code_.sub(channel, outputs.begin));
-        emitPanelProduct(kernel_, tile_, element_, product);
+        emitPanelProduct(kernel_, tile_, elementType(op_.getInput()), product);
       });
     });
     return sums;

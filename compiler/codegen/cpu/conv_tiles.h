@@ -40,7 +40,11 @@ struct ConvGeometry {
 
   int64_t taps() const { return rows.taps * columns.taps; }
   int64_t pixels() const { return images * rows.outputs * columns.outputs; }
-  int64_t flops() const { return 2 * pixels() * taps() * groups * inputChannels * outputChannels; }
+  /// A pair, which is an integer, counts as two factors.
+  int64_t flops(mlir::Type factor) const {
+    return (factor.isInteger() ? 4 : 2) * pixels() * taps() * groups * inputChannels *
+           outputChannels;
+  }
 };
 
 /// A split of the output pixels. A tile is some whole images or some whole rows of one image, so

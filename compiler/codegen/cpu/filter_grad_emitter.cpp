@@ -93,7 +93,7 @@ public:
                                .toRowStride = code_.index(filterRow)});
         });
     PartialResult::combine(kernel_, result);
-    kernel_.info().flops = conv_.flops();
+    kernel_.info().flops = conv_.flops(elementType(op_.getInput()));
   }
 
 private:
@@ -146,7 +146,7 @@ private:
       code_.loop(code_.index(0), outputs.length, tile_.width(), [&](Value channel) {
         product.b = code_.advance(panels, element_, code_.mul(channel, pixels_.pixelsPerTile()));
         product.c = code_.advance(sums, element_, channel);
-        emitPanelProduct(kernel_, tile_, element_, product);
+        emitPanelProduct(kernel_, tile_, elementType(op_.getInput()), product);
       });
     });
     return sums;

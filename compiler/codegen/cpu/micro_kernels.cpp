@@ -2,6 +2,7 @@
 
 #include "compiler/codegen/common/pointwise.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -9,10 +10,34 @@ using namespace mlir;
 namespace tb::cpu {
 namespace {
 
+/// sum + a.low * b.low + a.high * b.high, for vectors of pairs.
+Value dotPairs(KernelBuilder& kernel, Value a, Value b, Value sum) {
+  CodeBuilder& code = kernel.code();
+  if (kernel.level().name == kAvx512Bf16.name) {
+    Type halves = VectorType::get(2 * code.lanes(), code.builder().getBF16Type());
+    return code
+        .create<LLVM::CallIntrinsicOp>(
+            sum.getType(), code.builder().getStringAttr("llvm.x86.avx512bf16.dpbf16ps.512"),
+            ValueRange{sum, code.reinterpret(a, halves), code.reinterpret(b, halves)})
+        .getResult(0);
+  }
+  // The same in other instructions, so that any CPU can test the layout of pairs.
+  constexpr int64_t kHalf = 1 << 16;
+  auto low = [&](Value pairs) { return code.reinterpret(code.mul(pairs, kHalf), sum.getType()); };
+  auto high = [&](Value pairs) { return low(code.div(pairs, kHalf)); };
+  return code.multiplyAdd(low(a), low(b), code.multiplyAdd(high(a), high(b), sum));
+}
+
 /// Computes the tile of `c` that starts at `firstRow`. The sums start at zero and meet `c` only at
 /// the end, which keeps a long sum's rounding error small.
-void emitTile(CodeBuilder& code, const RegisterTile& tile, Type element, const PanelProduct& p,
+void emitTile(KernelBuilder& kernel, const RegisterTile& tile, Type factor, const PanelProduct& p,
               Value firstRow) {
+  CodeBuilder& code = kernel.code();
+  bool arePairs = factor.isInteger();
+  Type element = arePairs ? code.builder().getF32Type() : factor;
+  auto multiplyAdd = [&](Value a, Value b, Value sum) {
+    return arePairs ? dotPairs(kernel, a, b, sum) : code.multiplyAdd(a, b, sum);
+  };
   auto lookUp = [&](Value table, Value entry) {
     Type i32 = code.builder().getI32Type();
     return code.resize(code.loadScalar(code.advance(table, i32, entry), i32), entry.getType());
@@ -37,11 +62,11 @@ void emitTile(CodeBuilder& code, const RegisterTile& tile, Type element, const P
       Value bRow = code.advance(bRun, element, code.mul(step, tile.width()));
       SmallVector<Value> b;
       for (int64_t n = 0; n < tile.vectors; ++n)
-        b.push_back(code.loadVector(vectorAt(bRow, n), element));
+        b.push_back(code.loadVector(vectorAt(bRow, n), factor));
       for (int64_t m = 0; m < tile.rows; ++m) {
-        Value a = code.spread(code.loadScalar(code.advance(rows[m], element, aOffset), element));
-        for (auto [sum, factor] : llvm::zip_equal(sums[m], b))
-          code.store(sum, code.multiplyAdd(a, factor, code.loadVector(sum, element)));
+        Value a = code.spread(code.loadScalar(code.advance(rows[m], element, aOffset), factor));
+        for (auto [sum, columns] : llvm::zip_equal(sums[m], b))
+          code.store(sum, multiplyAdd(a, columns, code.loadVector(sum, element)));
       }
     });
   });
@@ -105,18 +130,19 @@ void emitSquare(CodeBuilder& code, Type element, const MatrixTranspose& t, Value
 
 } // namespace
 
-void emitPanelProduct(KernelBuilder& kernel, const RegisterTile& tile, Type element,
+void emitPanelProduct(KernelBuilder& kernel, const RegisterTile& tile, Type factor,
                       const PanelProduct& product) {
   CodeBuilder& code = kernel.code();
   const PanelProduct& p = product;
-  kernel.callHelper(llvm::formatv("product_{0}x{1}x{2}", tile.rows, tile.width(), element).str(),
+  kernel.callHelper(llvm::formatv("product_{0}x{1}x{2}", tile.rows, tile.width(), factor).str(),
                     {p.a, p.rowOffsets, p.rows, p.runOffsets, p.runs, p.steps, p.aStepStride, p.b,
                      p.bRunStride, p.c, p.cRowStride, p.accumulate},
                     [&](ArrayRef<Value> v) {
                       PanelProduct parameters{v[0], v[1], v[2], v[3], v[4],  v[5],
                                               v[6], v[7], v[8], v[9], v[10], v[11]};
-                      code.loop(code.index(0), parameters.rows, tile.rows,
-                                [&](Value row) { emitTile(code, tile, element, parameters, row); });
+                      code.loop(code.index(0), parameters.rows, tile.rows, [&](Value row) {
+                        emitTile(kernel, tile, factor, parameters, row);
+                      });
                     });
 }
 

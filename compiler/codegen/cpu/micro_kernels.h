@@ -31,7 +31,8 @@ struct PanelProduct {
   mlir::Value accumulate;
 };
 
-void emitPanelProduct(KernelBuilder& kernel, const RegisterTile& tile, mlir::Type element,
+/// `factor` is the type of `a` and `b`: that of `c`, or the i32 of a pair where `c` is f32.
+void emitPanelProduct(KernelBuilder& kernel, const RegisterTile& tile, mlir::Type factor,
                       const PanelProduct& product);
 
 /// to[n * toRowStride + m] = from[m * fromRowStride + n]. `from` must be readable up to whole

@@ -6,20 +6,6 @@
 using namespace mlir;
 
 namespace tb::cpu {
-namespace {
-
-/// Combines the lanes pairwise.
-Value combineLanes(CodeBuilder& code, Combiner combiner, Value vector) {
-  for (int64_t distance = code.lanes() / 2; distance > 0; distance /= 2) {
-    SmallVector<int64_t> partners;
-    for (int64_t lane = 0; lane < code.lanes(); ++lane)
-      partners.push_back(lane ^ distance);
-    vector = emitCombine(code, combiner, vector, code.shuffle(vector, vector, partners));
-  }
-  return code.firstLane(vector);
-}
-
-} // namespace
 
 ResultWriter::ResultWriter(KernelBuilder& kernel, int64_t parts) : kernel_(kernel) {
   for (auto [number, value] : llvm::enumerate(yieldedValues(kernel.fusion()))) {
@@ -91,7 +77,7 @@ void ResultWriter::endRow(Value part, const Coord& element) {
   CodeBuilder& code = kernel_.code();
   for (auto [partial, accumulator] : llvm::zip_equal(partials_, accumulators_)) {
     Value total =
-        combineLanes(code, partial.combiner(), code.loadVector(accumulator, partial.element()));
+        emitCombineLanes(code, partial.combiner(), code.loadVector(accumulator, partial.element()));
     kernel_.store(partial.part(part), element, total, nullptr);
   }
 }

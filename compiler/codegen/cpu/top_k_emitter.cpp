@@ -12,13 +12,6 @@ namespace {
 /// An element takes several comparisons, and none of them in a vector.
 constexpr int64_t kCandidatesPerTask = kElementsPerTask / 4;
 
-/// Whether `lhs` is strictly larger, where a NaN is larger than any number.
-Value beats(CodeBuilder& code, Value lhs, Value rhs) {
-  Value rhsIsNumber = emitCompare(code, Predicate::Eq, rhs, rhs);
-  Value lhsIsNan = emitCompare(code, Predicate::Ne, lhs, lhs);
-  return code.select(lhsIsNan, rhsIsNumber, emitCompare(code, Predicate::Gt, lhs, rhs));
-}
-
 /// The best elements so far and their indices, in order. Both arrays have room for one more.
 struct Ranking {
   Value values;
@@ -37,7 +30,7 @@ void insert(KernelBuilder& kernel, const Ranking& ranking, Value count, Value va
     Value hasRival = code.below(code.index(0), place);
     Value ahead = code.select(hasRival, code.add(place, -1), place);
     Value rival = kernel.load(ranking.values, value.getType(), {ahead}, nullptr);
-    Value advances = code.both(hasRival, beats(code, value, rival));
+    Value advances = code.both(hasRival, emitRanksHigher(code, value, rival));
     code.when(
         advances,
         [&] {

@@ -6,5 +6,5 @@ find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_package(ZLIB REQUIRED)
 
 tb_library(tb_codegen_llvm
-  LINK tb_dialect ${LLD_ELF_LIBRARY} ${LLD_COMMON_LIBRARY} ${ZSTD_LIBRARY} ZLIB::ZLIB)
+  LINK tb_codegen_cuda ${LLD_ELF_LIBRARY} ${LLD_COMMON_LIBRARY} ${ZSTD_LIBRARY} ZLIB::ZLIB)
 target_include_directories(tb_codegen_llvm SYSTEM PRIVATE ${LLD_INCLUDE_DIR})

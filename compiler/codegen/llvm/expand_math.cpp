@@ -1,6 +1,8 @@
 #include "compiler/codegen/llvm/expand_math.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -30,6 +32,11 @@ LogicalResult expandMath(ModuleOp module) {
   populateMathPolynomialApproximationPatterns(polynomials, [](StringRef) { return true; });
   if (failed(rewrite<math::ExpOp, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(
           module, std::move(polynomials))))
+    return failure();
+
+  RewritePatternSet conversions(module.getContext());
+  arith::populateExpandBFloat16Patterns(conversions);
+  if (failed(rewrite<arith::ExtFOp, arith::TruncFOp>(module, std::move(conversions))))
     return failure();
 
   RewritePatternSet calls(module.getContext());

@@ -1,10 +1,8 @@
 #include "compiler/codegen/llvm/link.h"
 
+#include "compiler/codegen/llvm/scratch_folder.h"
+
 #include "lld/Common/Driver.h"
-#include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <vector>
@@ -29,43 +27,21 @@ Error runLld(ArrayRef<std::string> inputs, const std::string& output) {
   return Error::success();
 }
 
-Error writeFile(StringRef path, StringRef bytes) {
-  std::error_code failure;
-  raw_fd_ostream file(path, failure);
-  if (!failure) {
-    file << bytes;
-    file.close();
-    failure = file.error();
-    file.clear_error();
-  }
-  return failure ? createFileError(path, failure) : Error::success();
-}
-
 } // namespace
 
 Expected<std::string> linkSharedObject(ArrayRef<std::string> objects) {
-  // lld reads and writes only files.
-  SmallString<128> folder;
-  if (std::error_code failure = sys::fs::createUniqueDirectory("tbc", folder)) {
-    sys::path::system_temp_directory(/*erasedOnReboot=*/true, folder);
-    return createStringError("cannot make a temporary folder in " + folder + ": " +
-                             failure.message() + "; set TMPDIR to a folder that can be written");
-  }
-  scope_exit removeFolder([&] { std::ignore = sys::fs::remove_directories(folder); });
-
-  std::vector<std::string> inputs;
-  for (const std::string& object : objects) {
-    inputs.push_back((folder + "/" + Twine(inputs.size()) + ".o").str());
-    if (Error error = writeFile(inputs.back(), object))
+  return ScratchFolder::with([&](const ScratchFolder& folder) -> Expected<std::string> {
+    std::vector<std::string> inputs;
+    for (const std::string& object : objects) {
+      const std::string name = std::to_string(inputs.size()) + ".o";
+      if (Error error = folder.write(name, object))
+        return error;
+      inputs.push_back(folder.pathOf(name));
+    }
+    if (Error error = runLld(inputs, folder.pathOf("kernels.so")))
       return error;
-  }
-  const std::string output = (folder + "/kernels.so").str();
-  if (Error error = runLld(inputs, output))
-    return error;
-  auto linked = MemoryBuffer::getFile(output);
-  if (!linked)
-    return createFileError(output, linked.getError());
-  return (*linked)->getBuffer().str();
+    return folder.read("kernels.so");
+  });
 }
 
 } // namespace tb::cpu

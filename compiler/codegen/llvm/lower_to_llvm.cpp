@@ -1,7 +1,5 @@
 #include "compiler/codegen/llvm/lower_to_llvm.h"
 
-#include "compiler/codegen/llvm/expand_math.h"
-
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
@@ -21,6 +19,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Iterators.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -60,6 +59,7 @@ LogicalResult convertToLlvmDialect(ModuleOp module) {
 
   LLVMConversionTarget target(*context);
   target.addLegalOp<ModuleOp>();
+  target.addLegalDialect("nvvm");
   if (failed(applyFullConversion(module, target, std::move(patterns))))
     return failure();
 
@@ -79,9 +79,12 @@ void loadKernelDialects(MLIRContext& context) {
                       vector::VectorDialect>();
 }
 
-std::unique_ptr<llvm::Module> lowerToLlvm(ModuleOp module, llvm::LLVMContext& context) {
+std::unique_ptr<llvm::Module> lowerToLlvm(ModuleOp module, llvm::LLVMContext& context,
+                                          function_ref<LogicalResult(ModuleOp)> prepare) {
+  if (failed(verify(module)))
+    return nullptr;
   removeRedundantOps(module);
-  if (failed(expandMath(module)) || failed(convertToLlvmDialect(module)))
+  if (failed(prepare(module)) || failed(convertToLlvmDialect(module)))
     return nullptr;
   return translateModuleToLLVMIR(module, context, "kernels");
 }

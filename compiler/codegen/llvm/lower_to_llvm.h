@@ -18,7 +18,10 @@ void loadKernelDialects(mlir::MLIRContext& context);
 
 /// Translates a module in the func, scf, arith, math, vector, ub and llvm dialects, which it
 /// uses up. Floating-point ops keep their IEEE meaning: none is reordered or contracted.
+/// `prepare` first rewrites the ops that are the device's own business.
 /// Returns null after reporting an error.
-std::unique_ptr<llvm::Module> lowerToLlvm(mlir::ModuleOp module, llvm::LLVMContext& context);
+std::unique_ptr<llvm::Module>
+lowerToLlvm(mlir::ModuleOp module, llvm::LLVMContext& context,
+            llvm::function_ref<mlir::LogicalResult(mlir::ModuleOp)> prepare);
 
 } // namespace tb

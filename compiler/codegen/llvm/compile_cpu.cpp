@@ -1,11 +1,11 @@
-#include "compiler/codegen/llvm/compile_module.h"
+#include "compiler/codegen/llvm/compile_cpu.h"
 
-#include "compiler/codegen/llvm/cpu_compiler.h"
+#include "compiler/codegen/llvm/expand_math.h"
 #include "compiler/codegen/llvm/lower_to_llvm.h"
+#include "compiler/codegen/llvm/machine.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Threading.h"
-#include "mlir/IR/Verifier.h"
 #include "llvm/IR/Module.h"
 
 using namespace mlir;
@@ -47,16 +47,23 @@ std::vector<OwningOpRef<ModuleOp>> split(ModuleOp module) {
 }
 
 FailureOr<std::string> compileWith(ModuleOp module, const CpuLevel& level,
-                                   function_ref<std::string(CpuCompiler&, llvm::Module&)> emit) {
-  if (failed(verify(module)))
-    return failure();
+                                   function_ref<std::string(Machine&, llvm::Module&)> emit) {
   llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> lowered = lowerToLlvm(module, context);
+  std::unique_ptr<llvm::Module> lowered = lowerToLlvm(module, context, expandMath);
   if (!lowered)
     return failure();
-  CpuCompiler compiler(level);
-  compiler.optimize(*lowered);
-  return emit(compiler, *lowered);
+  // x86-64-v4 prefers 256-bit vectors, and would split wider ones in two.
+  const std::string vectorBits = std::to_string(level.vectorBytes * 8);
+  for (llvm::Function& function : *lowered) {
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr("prefer-vector-width", vectorBits);
+    function.addFnAttr("min-legal-vector-width", vectorBits);
+  }
+  Machine machine("x86_64-unknown-linux-gnu", StringRef(level.name).split('+').first,
+                  level.name == kAvx512Bf16.name ? "+avx512bf16" : "");
+  machine.optimize(*lowered);
+  return emit(machine, *lowered);
 }
 
 } // namespace
@@ -66,8 +73,7 @@ FailureOr<std::vector<std::string>> compileToObjects(ModuleOp module, const CpuL
   std::vector<std::string> objects(shards.size());
   auto compileShard = [&](size_t index) {
     OwningOpRef<ModuleOp> shard = std::move(shards[index]);
-    FailureOr<std::string> object =
-        compileWith(*shard, level, std::mem_fn(&CpuCompiler::emitObject));
+    FailureOr<std::string> object = compileWith(*shard, level, std::mem_fn(&Machine::emitObject));
     if (failed(object))
       return failure();
     objects[index] = std::move(*object);
@@ -79,15 +85,12 @@ FailureOr<std::vector<std::string>> compileToObjects(ModuleOp module, const CpuL
 }
 
 FailureOr<std::string> compileToLlvmText(ModuleOp module, const CpuLevel& level) {
-  return compileWith(module, level, [](CpuCompiler&, llvm::Module& optimized) {
-    std::string text;
-    llvm::raw_string_ostream(text) << optimized;
-    return text;
-  });
+  return compileWith(module, level,
+                     [](Machine&, llvm::Module& optimized) { return toText(optimized); });
 }
 
 FailureOr<std::string> compileToAssembly(ModuleOp module, const CpuLevel& level) {
-  return compileWith(module, level, std::mem_fn(&CpuCompiler::emitAssembly));
+  return compileWith(module, level, std::mem_fn(&Machine::emitAssembly));
 }
 
 } // namespace tb::cpu

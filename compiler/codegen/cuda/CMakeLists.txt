@@ -1,0 +1,1 @@
+tb_library(tb_codegen_cuda LINK tb_codegen_common)

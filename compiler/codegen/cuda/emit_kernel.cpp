@@ -1,0 +1,131 @@
+#include "compiler/codegen/cuda/emit_kernel.h"
+
+#include "compiler/codegen/common/fusion_analysis.h"
+#include "compiler/codegen/cuda/emitters.h"
+#include "compiler/dialect/locations.h"
+#include "compiler/dialect/shapes.h"
+
+using namespace mlir;
+
+namespace tb::cuda {
+namespace {
+
+/// What NVIDIA advises for cuBLASLt on an H100.
+constexpr int64_t kBaseWorkspaceBytes = 32 << 20;
+constexpr int64_t kMaxWorkspaceBytes = 512 << 20;
+
+/// Plans are chosen at launch, but memory is planned now. So a call gets an allowance, which for a
+/// convolution has room to rearrange each of its tensors.
+KernelInfo describeLibraryCall(Operation* call) {
+  KernelInfo info{.workspaceBytes = kBaseWorkspaceBytes};
+  if (auto matmul = dyn_cast<LibraryMatmulOp>(call)) {
+    int64_t depth = swapLastAxes(shapeOf(matmul.getLhs()), matmul.getTransposeLhs()).back();
+    info.flops = 2 * depth * elementCount(shapeOf(matmul));
+    return info;
+  }
+  auto conv = cast<LibraryConvOp>(call);
+  info.flops = 2 * elementCount(shapeOf(conv.getOutput())) *
+               elementCount(shapeOf(conv.getFilter()).drop_front());
+  for (Value tensor : {conv.getInput(), conv.getFilter(), conv.getOutput()})
+    info.workspaceBytes += byteSize(tensor.getType());
+  info.workspaceBytes = std::min(info.workspaceBytes, kMaxWorkspaceBytes);
+  return info;
+}
+
+std::unique_ptr<Emitter> chooseEmitter(FusionOp fusion, const GpuLevel& level) {
+  Operation* hero = findHero(fusion);
+  if (auto reduce = dyn_cast_if_present<ReduceOp>(hero))
+    return createReductionEmitter(fusion, reduce, level);
+  if (auto scatter = dyn_cast_if_present<ScatterAddOp>(hero))
+    return createScatterEmitter(fusion, scatter, level);
+  if (auto topK = dyn_cast_if_present<TopKOp>(hero))
+    return createTopKEmitter(topK);
+  std::unique_ptr<Emitter> transpose = createTransposeEmitter(fusion);
+  return transpose ? std::move(transpose) : createLoopEmitter(fusion, level);
+}
+
+/// For each operand and result, whether no other can have the same bytes while either is written.
+/// Such loads may be hoisted out of loops, and go through the read-only cache.
+SmallVector<bool> findUnaliased(FusionOp fusion) {
+  unsigned operands = fusion.getNumOperands();
+  SmallVector<bool> isUnaliased(operands + fusion.getNumResults(), true);
+  for (unsigned operand = 0; operand < operands; ++operand)
+    for (unsigned result = 0; result < fusion.getNumResults(); ++result)
+      if (canOverwrite(fusion, operand, result))
+        isUnaliased[operand] = isUnaliased[operands + result] = false;
+  return isUnaliased;
+}
+
+/// A fusion, and the range of the launch's blocks that compute it.
+struct Part {
+  FusionOp fusion;
+  std::unique_ptr<Emitter> emitter;
+  int64_t firstBlock;
+};
+
+class KernelEmitter {
+public:
+  KernelEmitter(CodeBuilder& code, FusionOp kernel, ArrayRef<Value> parameters)
+      : code_(code), kernel_(kernel), parameters_(parameters), block_(blockIndex(code)) {}
+
+  /// A block finds its part by bisection.
+  void emit(ArrayRef<Part> parts) {
+    if (parts.size() == 1)
+      return emit(parts.front());
+    size_t half = parts.size() / 2;
+    code_.when(
+        code_.below(block_, parts[half].firstBlock), [&] { emit(parts.take_front(half)); },
+        [&] { emit(parts.drop_front(half)); });
+  }
+
+private:
+  void emit(const Part& part) {
+    ThreadBuilder thread(code_, part.fusion, part.emitter->lanes(),
+                         code_.add(block_, -part.firstBlock), pointersOf(part.fusion));
+    part.emitter->emit(thread);
+  }
+
+  SmallVector<Value> pointersOf(FusionOp part) {
+    if (part == kernel_)
+      return SmallVector<Value>(parameters_);
+    SmallVector<Value> pointers;
+    for (Value operand : part.getInputs())
+      pointers.push_back(parameters_[cast<BlockArgument>(operand).getArgNumber()]);
+    for (Value result : part.getResults())
+      pointers.push_back(
+          parameters_[kernel_.getNumOperands() + result.use_begin()->getOperandNumber()]);
+    return pointers;
+  }
+
+  CodeBuilder& code_;
+  FusionOp kernel_;
+  ArrayRef<Value> parameters_;
+  Value block_;
+};
+
+} // namespace
+
+FailureOr<KernelInfo> emitKernel(FusionOp fusion, StringRef name, const GpuLevel& level,
+                                 ModuleOp module) {
+  if (Operation* hero = findHero(fusion); isLibraryCall(hero))
+    return describeLibraryCall(hero);
+  SmallVector<bool> isUnaliased = findUnaliased(fusion);
+  if (std::ssize(isUnaliased) > kMaxArguments)
+    return emitErrorAtLine(fusion.getLoc())
+           << "this takes " << fusion.getNumOperands() << " tensors at once, and a GPU kernel has "
+           << "room for " << kMaxArguments << "; join them in a few steps, or use --target cpu";
+
+  SmallVector<Part> parts;
+  int64_t blocks = 0;
+  for (FusionOp part : partsOf(fusion)) {
+    parts.push_back({part, chooseEmitter(part, level), blocks});
+    blocks += parts.back().emitter->blocks();
+  }
+  CodeBuilder code(UnknownLoc::get(module.getContext()), 1, kIndexBits);
+  addKernel(code, module, name, isUnaliased, [&](ArrayRef<Value> parameters) {
+    KernelEmitter(code, fusion, parameters).emit(parts);
+  });
+  return KernelInfo{.phases = {{name.str(), blocks}}};
+}
+
+} // namespace tb::cuda
