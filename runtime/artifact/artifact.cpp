@@ -69,7 +69,8 @@ std::vector<Variable> describeVariables(const schema::Program& program) {
                          .dtype = variable->dtype(),
                          .shape = {variable->shape()->begin(), variable->shape()->end()},
                          .frozen = variable->frozen(),
-                         .limit = variable->limit()});
+                         .limit = variable->limit(),
+                         .location = flatbuffers::GetString(variable->location())});
   return variables;
 }
 
@@ -136,6 +137,13 @@ const Variable& Artifact::variable(std::string_view name) const {
 
 bool Artifact::hasEntry(std::string_view name) const {
   return findEntry(*program().targets()->Get(0), name) != nullptr;
+}
+
+std::string Artifact::targetNames() const {
+  std::string names;
+  for (const schema::Target* target : *program().targets())
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", target->name()->string_view());
+  return names;
 }
 
 const schema::Entry* findEntry(const schema::Target& target, std::string_view name) {

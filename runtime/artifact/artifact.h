@@ -38,6 +38,9 @@ public:
   /// Every target has the same entry points.
   bool hasEntry(std::string_view name) const;
 
+  /// With commas between, for messages.
+  std::string targetNames() const;
+
 private:
   Artifact(std::string name, const schema::Header& header, std::vector<uint8_t> program);
 

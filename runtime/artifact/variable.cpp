@@ -23,6 +23,11 @@ static_assert(kTypes.size() == static_cast<size_t>(schema::DType::MAX) + 1);
 
 size_t elementBytes(schema::DType dtype) { return kTypes.at(static_cast<size_t>(dtype)).bytes; }
 
+bool isFloat(schema::DType dtype) {
+  using enum schema::DType;
+  return dtype == F32 || dtype == F64 || dtype == F16 || dtype == BF16;
+}
+
 std::string_view typeName(schema::DType dtype) {
   return kTypes.at(static_cast<size_t>(dtype)).name;
 }
@@ -33,6 +38,10 @@ size_t Variable::elements() const {
 
 std::string Variable::type() const {
   return fmt::format("{}[{}]", typeName(dtype), fmt::join(shape, ", "));
+}
+
+std::string Variable::describe() const {
+  return location.empty() ? fmt::format("`{}`", name) : fmt::format("`{}` ({})", name, location);
 }
 
 } // namespace tb::runtime

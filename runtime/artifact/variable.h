@@ -10,7 +10,11 @@
 
 namespace tb::runtime {
 
+/// Of a GPU's arena, and of the tensors in it.
+inline constexpr uint64_t kGpuAlignment = 256;
+
 size_t elementBytes(schema::DType dtype);
+bool isFloat(schema::DType dtype);
 
 /// As the language spells it: "f32".
 std::string_view typeName(schema::DType dtype);
@@ -26,12 +30,17 @@ struct Variable {
   bool frozen = false;
   /// The values of an integer input lie in [0, limit). Zero where there is no limit.
   int64_t limit = 0;
+  /// FILE:LINE, where it is known.
+  std::string location;
 
   size_t elements() const;
   size_t bytes() const { return elements() * elementBytes(dtype); }
 
   /// As the language spells it: "f32[64, 3]".
   std::string type() const;
+
+  /// The name and the line: "`fc.weight` (model.tb:12)".
+  std::string describe() const;
 
   /// Whether weight files hold it.
   bool isWeight() const { return role == schema::Role::Param || role == schema::Role::State; }

@@ -1,9 +1,11 @@
 #include "runtime/artifact/verifier.h"
 
+#include "runtime/artifact/library_call.h"
 #include "runtime/artifact/schema_generated.h"
 #include "runtime/artifact/variable.h"
 #include "runtime/support/error.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string_view>
@@ -15,7 +17,11 @@ namespace {
 constexpr uint64_t kMaxBytes = uint64_t{1} << 56;
 constexpr uint64_t kWorkspaceAlignment = 64;
 
+constexpr int64_t kMaxGridBlocks = (int64_t{1} << 31) - 1;
+constexpr int kMaxBlockThreads = 1024;
+
 using Names = std::set<std::string_view>;
+using Spans = flatbuffers::Vector<const schema::Span*>;
 
 /// Runs `check`, and says in its error where that arose.
 template <typename Name, typename Check>
@@ -33,6 +39,13 @@ void verifyEnum(std::string_view what, Enum value) {
     throw Error("unknown {} {}", what, static_cast<int>(value));
 }
 
+/// The host computes with variables and with sums, and has no 16-bit floats.
+void verifyHostType(schema::DType dtype) {
+  verifyEnum("type", dtype);
+  if (dtype == schema::DType::F16 || dtype == schema::DType::BF16)
+    throw Error("only a temporary can be {}", typeName(dtype));
+}
+
 template <typename Tables>
 Names uniqueNames(std::string_view kind, const Tables& tables) {
   Names names;
@@ -43,7 +56,7 @@ Names uniqueNames(std::string_view kind, const Tables& tables) {
 }
 
 uint64_t verifiedBytes(const schema::Variable& variable) {
-  verifyEnum("type", variable.dtype());
+  verifyHostType(variable.dtype());
   uint64_t bytes = elementBytes(variable.dtype());
   for (const int64_t size : *variable.shape())
     if (size < 0 || __builtin_mul_overflow(bytes, size, &bytes) || bytes > kMaxBytes)
@@ -87,6 +100,35 @@ bool overlap(const schema::Span& a, const schema::Span& b) {
          std::min(a.offset() + a.bytes(), b.offset() + b.bytes());
 }
 
+void verifyWholeElements(const schema::Span& span, schema::DType dtype) {
+  verifyEnum("type", dtype);
+  if (span.bytes() % elementBytes(dtype) != 0)
+    throw Error("{} bytes are no whole number of {}", span.bytes(), typeName(dtype));
+}
+
+void verifyResults(const flatbuffers::Vector<flatbuffers::Offset<schema::Result>>& results,
+                   const Spans& arguments) {
+  if (results.size() > arguments.size())
+    throw Error("{} results among {} arguments", results.size(), arguments.size());
+  flatbuffers::uoffset_t next = arguments.size() - results.size();
+  for (const schema::Result* result : results)
+    verifyWholeElements(*arguments.Get(next++), result->dtype());
+}
+
+void verifyCallArguments(const schema::Kernel& kernel, const Spans& arguments,
+                         const schema::Span& workspace) {
+  const std::array<uint64_t, 3> bytes = verifyLibraryCall(kernel);
+  if (arguments.size() != bytes.size())
+    throw Error("gives a library call {} arguments", arguments.size());
+  for (flatbuffers::uoffset_t i = 0; i < bytes.size(); ++i) {
+    const schema::Span& argument = *arguments.Get(i);
+    if (argument.bytes() != bytes[i])
+      throw Error("argument {} has {} bytes, and the call takes {}", i, argument.bytes(), bytes[i]);
+    if (overlap(argument, workspace) || (i < 2 && overlap(argument, *arguments.Get(2))))
+      throw Error("argument {} lies where the call writes", i);
+  }
+}
+
 class TargetVerifier {
 public:
   TargetVerifier(const schema::Program& program, const schema::Target& target)
@@ -97,20 +139,42 @@ public:
     if (target_.arena_bytes() > kMaxBytes || target_.scratch_bytes() > kMaxBytes)
       throw Error("impossible amount of memory");
     within("its", "temporaries", [&] { verifySpan(*target_.temporaries()); });
-    within("its", "workspace", [&] { verifySpan(*target_.workspace(), kWorkspaceAlignment); });
+    within("its", "workspace", [&] { verifyTensor(*target_.workspace(), kWorkspaceAlignment); });
+    if (isGpu())
+      verifyGpuCode();
     verifyVariables();
     for (const schema::Literal* literal : *target_.literals())
       within("literal at", literal->offset(),
              [&] { verifyRange(literal->offset(), literal->data()->size()); });
     for (const schema::Kernel* kernel : *target_.kernels())
-      for (const schema::Phase* phase : *kernel->phases())
-        if (phase->tasks() < 0)
-          throw Error("kernel {} has a negative task count", kernel->name()->string_view());
+      within("kernel", kernel->name()->string_view(), [&] { verifyKernel(*kernel); });
     for (const schema::Entry* entry : *target_.entries())
       within("entry", entry->name()->string_view(), [&] { verifyEntry(*entry); });
   }
 
 private:
+  bool isGpu() const { return target_.device() == schema::Device::Cuda; }
+
+  void verifyGpuCode() const {
+    if (target_.capability() < 1)
+      throw Error("impossible compute capability {}", target_.capability());
+    if (target_.block_threads() < 1 || target_.block_threads() > kMaxBlockThreads)
+      throw Error("a block cannot have {} threads", target_.block_threads());
+    if (std::ranges::count(*target_.code(), 0) > 0)
+      throw Error("its PTX holds a NUL");
+  }
+
+  void verifyKernel(const schema::Kernel& kernel) const {
+    for (const schema::Phase* phase : *kernel.phases())
+      if (phase->tasks() < 0 || (isGpu() && phase->tasks() > kMaxGridBlocks))
+        throw Error("impossible task count {}", phase->tasks());
+    if (kernel.call_type() == schema::LibraryCall::NONE)
+      return;
+    if (!isGpu() || kernel.phases()->size() > 0)
+      throw Error("a library call needs a GPU, and has no phases");
+    verifyLibraryCall(kernel);
+  }
+
   void verifyRange(uint64_t offset, uint64_t bytes, uint64_t alignment = 1) const {
     const uint64_t arena = target_.arena_bytes();
     if (offset > arena || bytes > arena - offset)
@@ -123,6 +187,10 @@ private:
     verifyRange(span.offset(), span.bytes(), alignment);
   }
 
+  void verifyTensor(const schema::Span& span, uint64_t alignment) const {
+    verifySpan(span, isGpu() ? kGpuAlignment : alignment);
+  }
+
   void verifyVariables() const {
     const auto& variables = *program_.variables();
     const auto& offsets = *target_.variable_offsets();
@@ -131,14 +199,14 @@ private:
     for (flatbuffers::uoffset_t i = 0; i < variables.size(); ++i) {
       const schema::Variable& variable = *variables.Get(i);
       within("variable", variable.name()->string_view(), [&] {
-        verifyRange(offsets.Get(i), verifiedBytes(variable), elementBytes(variable.dtype()));
+        verifyTensor({offsets.Get(i), verifiedBytes(variable)}, elementBytes(variable.dtype()));
       });
     }
   }
 
   /// A step may use a span only while no collective owns any of it.
   void verifyUse(const schema::Span& span, uint64_t alignment = 1) const {
-    verifySpan(span, alignment);
+    verifyTensor(span, alignment);
     for (const auto& [id, start] : pending_)
       for (const schema::Span* owned : *start->spans())
         if (overlap(span, *owned))
@@ -150,6 +218,11 @@ private:
       throw Error("launches kernel {} of {}", launch.kernel(), target_.kernels()->size());
     for (const schema::Span* argument : *launch.arguments())
       verifyUse(*argument);
+    if (launch.results() != nullptr)
+      verifyResults(*launch.results(), *launch.arguments());
+    const schema::Kernel& kernel = *target_.kernels()->Get(launch.kernel());
+    if (kernel.call_type() != schema::LibraryCall::NONE)
+      verifyCallArguments(kernel, *launch.arguments(), *target_.workspace());
   }
 
   void verifyCopy(const schema::Copy& copy) const {
@@ -157,17 +230,18 @@ private:
     verifyUse(*copy.destination());
     if (copy.source()->bytes() != copy.destination()->bytes())
       throw Error("copies {} bytes into {}", copy.source()->bytes(), copy.destination()->bytes());
+    if (isGpu() && copy.source()->offset() != copy.destination()->offset() &&
+        overlap(*copy.source(), *copy.destination()))
+      throw Error("copies between spans that overlap");
   }
 
   void verifyStart(const schema::AllReduceStart& start) {
-    verifyEnum("type", start.dtype());
+    verifyHostType(start.dtype());
     if (start.dtype() == schema::DType::Bool)
       throw Error("sums booleans");
-    const uint64_t element = elementBytes(start.dtype());
     for (const schema::Span* span : *start.spans()) {
-      verifyUse(*span, element);
-      if (span->bytes() % element != 0)
-        throw Error("{} bytes are no whole number of {}", span->bytes(), typeName(start.dtype()));
+      verifyUse(*span, elementBytes(start.dtype()));
+      verifyWholeElements(*span, start.dtype());
     }
     if (!pending_.emplace(start.id(), &start).second)
       throw Error("starts allreduce {} again before its wait", start.id());
@@ -226,6 +300,7 @@ void verifyProgram(std::span<const uint8_t> bytes) {
   const schema::Program& program = *schema::GetProgram(bytes.data());
   if (program.batch() < 1)
     throw Error("its batch is {}", program.batch());
+  verifyEnum("precision", program.precision());
   uniqueNames("variable", *program.variables());
   for (const schema::Variable* variable : *program.variables())
     within("variable", variable->name()->string_view(),

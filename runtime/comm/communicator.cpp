@@ -29,7 +29,8 @@ public:
 
   [[noreturn]] void fail(const std::string& cause) override {
     report_(cause);
-    std::exit(EXIT_FAILURE);
+    // The exit handlers of a GPU's libraries would wait for a GPU that may be stuck.
+    std::_Exit(EXIT_FAILURE);
   }
 
 private:
@@ -60,11 +61,21 @@ bool startedByLauncher() {
                              [](const char* name) { return !environment(name).empty(); });
 }
 
+std::unique_ptr<Communicator> connectAlone(FailureReporter report) {
+  return std::make_unique<SingleRank>(std::move(report));
+}
+
 std::unique_ptr<Communicator> connect(FailureReporter report) {
   if (!startedByLauncher() || environment("OMPI_COMM_WORLD_SIZE") == "1")
-    return std::make_unique<SingleRank>(std::move(report));
+    return connectAlone(std::move(report));
   preferSharedMemoryOnOneHost();
   return connectWithMpi(std::move(report));
+}
+
+std::string shareText(Communicator& communicator, std::string text, int from) {
+  text.resize(gatherOne(communicator, text.size())[from]);
+  const std::vector<char> all = gatherAll(communicator, std::vector(text.begin(), text.end()));
+  return {all.data() + from * text.size(), text.size()};
 }
 
 uint64_t collectiveMemoryBytes(const schema::Target& target, int ranks) {

@@ -55,11 +55,17 @@ public:
 /// Whether mpirun, srun or the like started this process.
 bool startedByLauncher();
 
+/// A job of this process alone.
+std::unique_ptr<Communicator> connectAlone(FailureReporter report);
+
 /// Joins the job that this process is part of. A process on its own does not start MPI.
 std::unique_ptr<Communicator> connect(FailureReporter report);
 
 /// The memory that a rank's collectives reserve to run `target`.
 uint64_t collectiveMemoryBytes(const schema::Target& target, int ranks);
+
+/// Gives every rank the short `text` of the rank `from`.
+std::string shareText(Communicator& communicator, std::string text, int from);
 
 /// Every rank's `mine`, one after another.
 template <typename T>

@@ -2,13 +2,11 @@
 
 #include "runtime/support/error.h"
 
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
 #include <map>
-#include <vector>
 
 namespace tb::runtime {
 namespace {
@@ -33,13 +31,6 @@ bool thisCpuHas(std::string_view feature) {
 std::string thisHostName() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   return gethostname(name.data(), HOST_NAME_MAX) == 0 ? name.data() : "this host";
-}
-
-std::vector<std::string_view> targetNames(const Artifact& artifact) {
-  std::vector<std::string_view> names;
-  for (const schema::Target* target : *artifact.program().targets())
-    names.push_back(target->name()->string_view());
-  return names;
 }
 
 std::string_view cure(const HostCpu& host) {
@@ -72,7 +63,7 @@ const schema::Target& chooseCpuTarget(const Artifact& artifact, std::string_view
   }
   if (leastDemanding == nullptr)
     throw Error("{} has no target {}; it was compiled for {}", artifact.name(),
-                name.empty() ? "cpu" : name, fmt::join(targetNames(artifact), ", "));
+                name.empty() ? "cpu" : name, artifact.targetNames());
   throw Error("the CPU of host {} lacks {}, which the {} code in {} needs; {}", host.hostName,
               host.missingFeature(*leastDemanding), leastDemanding->name()->string_view(),
               artifact.name(), cure(host));

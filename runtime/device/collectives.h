@@ -8,7 +8,7 @@
 
 namespace tb::runtime {
 
-/// A sum over all ranks of some buffers in host memory, in place, that can run again and again.
+/// A sum over all ranks of some buffers, in place, that can run again and again.
 class AllReduce {
 public:
   virtual ~AllReduce() = default;
@@ -16,7 +16,7 @@ public:
   /// All ranks start their sums in the same order.
   virtual void start() = 0;
 
-  /// Returns once the buffers hold the sum, which has the same bits on every rank.
+  /// After this the buffers hold the sum, which has the same bits on every rank.
   virtual void wait() = 0;
 };
 
@@ -25,7 +25,8 @@ class Collectives {
 public:
   virtual ~Collectives() = default;
 
-  /// Reserves what the sum needs, so that running it allocates nothing. This object owns the plan.
+  /// Reserves what a sum in host memory needs, so that running it allocates nothing. This object
+  /// owns the plan.
   virtual AllReduce& planAllReduce(schema::DType dtype,
                                    std::vector<std::span<std::byte>> buffers) = 0;
 

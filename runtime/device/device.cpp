@@ -1,8 +1,30 @@
 #include "runtime/device/device.h"
 
 #include "runtime/device/element_type.h"
+#include "runtime/support/error.h"
 
 namespace tb::runtime {
+
+void Device::write(const Variable& variable, std::span<const std::byte> bytes) {
+  writeAt(offsetOf(target(), variable, bytes.size()), bytes);
+}
+
+void Device::read(const Variable& variable, std::span<std::byte> bytes) {
+  readAt(offsetOf(target(), variable, bytes.size()), bytes);
+}
+
+uint64_t offsetOf(const schema::Target& target, const Variable& variable, size_t bytes) {
+  if (bytes != variable.bytes())
+    throw Error("variable `{}` is {}, which takes {} bytes, not {}", variable.name, variable.type(),
+                variable.bytes(), bytes);
+  return target.variable_offsets()->Get(variable.index);
+}
+
+std::vector<std::byte> readBytes(Device& device, const schema::Span& span) {
+  std::vector<std::byte> bytes(span.bytes());
+  device.readAt(span.offset(), bytes);
+  return bytes;
+}
 
 std::vector<std::byte> readBytes(Device& device, const Variable& variable) {
   std::vector<std::byte> bytes(variable.bytes());

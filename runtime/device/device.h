@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace tb::runtime {
@@ -36,20 +37,45 @@ public:
 
   /// The kind of device, as `--device` spells it.
   virtual std::string_view kind() const = 0;
+  virtual const schema::Target& target() const = 0;
+
+  /// What a report should say of the hardware and its libraries, as names and values.
+  virtual std::vector<std::pair<std::string, std::string>> facts() const { return {}; }
 
   /// `bytes` must have exactly the variable's size.
-  virtual void write(const Variable& variable, std::span<const std::byte> bytes) = 0;
-  virtual void read(const Variable& variable, std::span<std::byte> bytes) = 0;
+  void write(const Variable& variable, std::span<const std::byte> bytes);
+  void read(const Variable& variable, std::span<std::byte> bytes);
+
+  /// The same for any part of the arena.
+  virtual void writeAt(uint64_t offset, std::span<const std::byte> bytes) = 0;
+  virtual void readAt(uint64_t offset, std::span<std::byte> bytes) = 0;
+
+  /// Whether `prefetch` does anything.
+  virtual bool prefetches() const { return false; }
+
+  /// A hint that the variable's next `write` will be of `bytes`, which can start on their way while
+  /// the device works. They must stay as they are until that write, even if it is of others.
+  virtual void prefetch(const Variable& variable, std::span<const std::byte> bytes) {}
 
   /// Runs an entry point. All ranks run the same ones in the same order.
   virtual void run(std::string_view entry) = 0;
+
+  /// Runs one of the target's launches or copies, whatever other ranks do. See `Stepper`.
+  virtual void runStep(const schema::Step& step) = 0;
+
+  /// What it has sent to other ranks so far by its own means, and not through `Collectives`.
+  virtual uint64_t bytesSent() const { return 0; }
 
   /// Starts to time every step, from zero.
   virtual void startProfile() = 0;
   virtual std::vector<ProfileRow> profile() const = 0;
 };
 
+/// Where `variable` lies in the target's arena. Throws unless it takes `bytes`.
+uint64_t offsetOf(const schema::Target& target, const Variable& variable, size_t bytes);
+
 std::vector<std::byte> readBytes(Device& device, const Variable& variable);
+std::vector<std::byte> readBytes(Device& device, const schema::Span& span);
 
 /// Reads or writes a variable of any type as doubles.
 std::vector<double> readNumbers(Device& device, const Variable& variable);

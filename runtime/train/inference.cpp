@@ -4,6 +4,7 @@
 #include "runtime/report/progress.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
+#include "runtime/train/feeder.h"
 #include "runtime/train/throughput.h"
 
 #include <nlohmann/json.hpp>
@@ -19,14 +20,15 @@ namespace {
 Pass runPass(const Session& session, const Split& split, std::string_view entry,
              const std::function<void(int64_t samples)>& collect) {
   Pass pass{.steps = session.stepsPerEpoch(split)};
-  Loader loader(*split.dataset, split.spec, session.loaderOptions(pass.steps));
+  Feeder feeder(session, split, pass.steps);
   Progress progress(session.log);
   Throughput throughput;
   for (int64_t step = 0; step < pass.steps; ++step) {
     const Stopwatch stopwatch;
     const int64_t samples = session.samplesInStep(split, step);
-    session.feed(*loader.next());
+    feeder.feed();
     session.device.run(entry);
+    feeder.lookAhead();
     collect(samples);
     throughput.addStep(samples, stopwatch.seconds());
     pass.samples += samples;

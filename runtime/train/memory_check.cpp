@@ -3,14 +3,16 @@
 #include "runtime/report/format.h"
 #include "runtime/support/error.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 
 namespace tb::runtime {
 namespace {
 
-/// Code, stacks, MPI and small allocations.
-constexpr uint64_t kProcessBytes = uint64_t{32} << 20;
+/// An allowance for what cuDNN, cuBLASLt, NCCL and the graphs put on a GPU.
+constexpr uint64_t kLibraryBytes = uint64_t{512} << 20;
 
 /// Temporaries include rearranged weights and partial gradients, which no batch size shrinks. The
 /// artifact does not tell them from activations, so allow for this many copies of the weights.
@@ -29,9 +31,7 @@ int64_t fittingBatch(const MemoryNeed& need, uint64_t available, int64_t batch) 
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max(sure, 0.0))));
 }
 
-} // namespace
-
-MemoryNeed deviceMemoryNeed(const Artifact& artifact, const schema::Target& target, int threads) {
+MemoryNeed arenaNeed(const Artifact& artifact, const schema::Target& target) {
   uint64_t weights = 0;
   uint64_t batchVariables = 0;
   for (const Variable& variable : artifact.variables()) {
@@ -42,10 +42,38 @@ MemoryNeed deviceMemoryNeed(const Artifact& artifact, const schema::Target& targ
   }
   const uint64_t working = target.temporaries()->bytes() + target.workspace()->bytes();
   const uint64_t scaling = std::min(working + batchVariables, target.arena_bytes());
-  return {.fixed =
-              target.arena_bytes() - scaling + threads * target.scratch_bytes() + kProcessBytes,
+  return {.fixed = target.arena_bytes() - scaling,
           .scaling = scaling,
           .doubtful = std::min(working, kWeightCopies * weights)};
+}
+
+std::string largestGpuParts(const Artifact& artifact, const schema::Target& target) {
+  constexpr size_t kShown = 4;
+  const auto bytesOf = [&](schema::Role role) {
+    uint64_t bytes = 0;
+    for (const Variable& variable : artifact.variables(role))
+      bytes += variable.bytes();
+    return bytes;
+  };
+  std::vector<std::pair<uint64_t, std::string_view>> parts = {
+      {target.temporaries()->bytes(), "activations"},
+      {target.workspace()->bytes(), "workspace"},
+      {kLibraryBytes, "libraries"},
+      {bytesOf(schema::Role::Param) + bytesOf(schema::Role::State), "weights"},
+      {bytesOf(schema::Role::Optimizer), "optimizer state"},
+      {bytesOf(schema::Role::Staged), "gradients"},
+      {bytesOf(schema::Role::Input), "inputs"}};
+  std::ranges::sort(parts, std::greater<>());
+  std::vector<std::string> texts;
+  for (const auto& [bytes, name] : std::span(parts).first(kShown))
+    texts.push_back(fmt::format("{} {}", name, formatBytes(bytes)));
+  return fmt::to_string(fmt::join(texts, ", "));
+}
+
+} // namespace
+
+MemoryNeed deviceMemoryNeed(const Artifact& artifact, const schema::Target& target, int threads) {
+  return arenaNeed(artifact, target) += {.fixed = threads * target.scratch_bytes() + kProcessBytes};
 }
 
 void checkMemory(std::span<const MemoryNeed> hostRanks, uint64_t available, int64_t batch) {
@@ -65,6 +93,25 @@ void checkMemory(std::span<const MemoryNeed> hostRanks, uint64_t available, int6
               "samples and activations), and {} is free; {}",
               batch, formatCount(ranks, "rank"), formatBytes(host.total()),
               formatBytes(host.scaling), formatBytes(available), cure);
+}
+
+MemoryNeed gpuMemoryNeed(const Artifact& artifact, const schema::Target& target,
+                         uint64_t prefetchBytes) {
+  return arenaNeed(artifact, target) += {.fixed = kLibraryBytes, .scaling = prefetchBytes};
+}
+
+void checkGpuMemory(const Artifact& artifact, const schema::Target& target, const MemoryNeed& need,
+                    int ranks, uint64_t available, std::string_view gpu) {
+  if (need.total() * ranks <= available)
+    return;
+  const int64_t batch = artifact.program().batch();
+  const int64_t fitting = fittingBatch(need, available / ranks, batch);
+  throw Error("not enough memory on {}: with a batch of {}, {} would need {}, and {} is free; the "
+              "largest parts of a rank's are {}; {}",
+              gpu, batch, formatCount(ranks, "rank"), formatBytes(need.total() * ranks),
+              formatBytes(available), largestGpuParts(artifact, target),
+              fitting > 0 ? fmt::format("compile with -D batch={}, which fits", fitting)
+                          : "no batch size is sure to fit, so free the GPU or use a larger one");
 }
 
 } // namespace tb::runtime

@@ -26,11 +26,23 @@ struct MemoryNeed {
   }
 };
 
+/// Code, stacks, MPI and small allocations.
+inline constexpr uint64_t kProcessBytes = uint64_t{32} << 20;
+
 /// The arena and scratch of a CPU target, and the process around them.
 MemoryNeed deviceMemoryNeed(const Artifact& artifact, const schema::Target& target, int threads);
 
 /// Throws if the ranks of a host, compiled for `batch`, need more than is `available`. The message
 /// names a batch that fits.
 void checkMemory(std::span<const MemoryNeed> hostRanks, uint64_t available, int64_t batch);
+
+/// What a rank needs on its GPU, of which `prefetchBytes` hold the next batch.
+MemoryNeed gpuMemoryNeed(const Artifact& artifact, const schema::Target& target,
+                         uint64_t prefetchBytes);
+
+/// Throws if a GPU has less `available` than its `ranks` need. The message names the largest parts
+/// and a batch that fits.
+void checkGpuMemory(const Artifact& artifact, const schema::Target& target, const MemoryNeed& need,
+                    int ranks, uint64_t available, std::string_view gpu);
 
 } // namespace tb::runtime

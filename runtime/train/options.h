@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runtime/cuda/options.h"
+
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -13,6 +15,8 @@ enum class Mode : uint8_t { Train, Eval, Predict };
 /// What a user asks of a run, apart from the model's settings. An empty path was not given.
 struct RunOptions {
   Mode mode = Mode::Train;
+  /// Compares a few steps of training on the GPU with the CPU's, and keeps nothing.
+  bool verify = false;
   std::filesystem::path data;
   std::filesystem::path evalData;
   std::filesystem::path out;
@@ -30,11 +34,14 @@ struct RunOptions {
   std::optional<int> threads;
   std::optional<int> loaderThreads;
   std::optional<uint64_t> maxMemory;
+  CudaOptions cuda;
 
   std::optional<int64_t> logEvery;
   bool profile = false;
   bool checkReplicas = false;
   std::filesystem::path dumpState;
+
+  bool hasData() const { return !data.empty() || !evalData.empty(); }
 };
 
 } // namespace tb::runtime

@@ -4,6 +4,7 @@
 #include "runtime/comm/communicator.h"
 #include "runtime/device/device.h"
 #include "runtime/report/log.h"
+#include "runtime/train/device_choice.h"
 #include "runtime/train/memory_check.h"
 #include "runtime/train/options.h"
 #include "runtime/train/thread_plan.h"
@@ -15,23 +16,32 @@ namespace tb::runtime {
 /// Where a rank runs: the only part of a run that knows one kind of device from another.
 class Placement {
 public:
-  /// Chooses the code and the threads, together with the other ranks.
+  /// Chooses the device, the code and the threads, together with the other ranks.
   Placement(const Artifact& artifact, const RunOptions& options, Communicator& communicator,
             Log& log);
 
-  const schema::Target& target() const { return target_; }
   const ThreadPlan& threads() const { return threads_; }
+
+  /// What a rank needs on its GPU, if it has one.
+  std::optional<uint64_t> gpuMemoryBytes() const;
 
   /// Checks that the ranks of this host fit in its memory, each with what it needs `besides` the
   /// device, and only then allocates.
   std::unique_ptr<Device> createDevice(const MemoryNeed& besides) const;
 
+  /// The CPU that `--verify` compares the device with. `createDevice` has counted its memory.
+  std::unique_ptr<Device> createReference() const;
+
 private:
+  MemoryNeed hostNeed() const;
+  std::vector<Variable> prefetchedVariables() const;
+  std::unique_ptr<Device> createGpuDevice() const;
+
   const Artifact& artifact_;
   const RunOptions& options_;
   Communicator& communicator_;
   Log& log_;
-  const schema::Target& target_;
+  DeviceChoice choice_;
   ThreadPlan threads_;
 };
 

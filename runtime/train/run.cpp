@@ -8,6 +8,7 @@
 #include "runtime/train/placement.h"
 #include "runtime/train/state.h"
 #include "runtime/train/training.h"
+#include "runtime/train/verification.h"
 
 #include <nlohmann/json.hpp>
 
@@ -49,6 +50,20 @@ void checkOptions(const Artifact& artifact, const RunOptions& options) {
     throw Error("--mode predict needs --out, the folder to write the predictions to");
 }
 
+void checkVerifyOptions(const RunOptions& options, int ranks) {
+  if (ranks > 1)
+    throw Error("--verify takes one rank; run it without mpirun");
+  if (options.steps == 0)
+    throw Error("--verify needs at least one step");
+  const std::pair<bool, const char*> conflicts[] = {
+      {options.device == "cpu", "--device cpu"},    {options.mode != Mode::Train, "--mode"},
+      {!options.evalData.empty(), "--eval-data"},   {!options.out.empty(), "--out"},
+      {!options.dumpState.empty(), "--dump-state"}, {options.profile, "--profile"}};
+  for (const auto& [isGiven, option] : conflicts)
+    if (isGiven)
+      throw Error("--verify only compares the GPU with the CPU, and does not go with {}", option);
+}
+
 void checkSameArtifact(const Artifact& artifact, Communicator& communicator) {
   const std::vector<uint64_t> checksums = gatherOne(communicator, artifact.checksum());
   for (size_t rank = 1; rank < checksums.size(); ++rank)
@@ -62,8 +77,8 @@ void logModel(const Artifact& artifact, const RunOptions& options,
   size_t parameters = 0;
   for (const Variable& variable : artifact.variables(schema::Role::Param))
     parameters += variable.frozen ? 0 : variable.elements();
-  log.info("model: {}, {} parameters, a batch of {} a rank", program.name()->string_view(),
-           parameters, program.batch());
+  log.info("model: {}, {} parameters, a batch of {} a rank, in {}", program.name()->string_view(),
+           parameters, program.batch(), typeName(program.precision()));
   log.record(fmt::format("artifact: {}, checksum {:016x}, from tbc {}", artifact.name(),
                          artifact.checksum(), program.compiler_version()->string_view()));
   for (const schema::Constant* constant : *program.constants())
@@ -100,7 +115,7 @@ Data openData(const Artifact& artifact, const RunOptions& options, Communicator&
     data.eval = open("eval", evalPath, Purpose::Evaluate);
   } else if (!options.data.empty()) {
     data.train = open("train", options.data, Purpose::Train);
-    if (artifact.hasEntry("eval"))
+    if (artifact.hasEntry("eval") && !options.verify)
       data.eval =
           open("eval", evalPath, options.evalData.empty() ? Purpose::Validate : Purpose::Evaluate);
   }
@@ -125,6 +140,10 @@ public:
   void execute() {
     for (const Setting& setting : settings_)
       writeNumbers(*device_, setting.variable, setting.values);
+    if (options_.verify) {
+      runVerification();
+      return;
+    }
     Json results = options_.mode == Mode::Train ? runTraining() : runInference();
     if (!options_.dumpState.empty() && session_.communicator.isRoot())
       saveAllVariables(session_, options_.dumpState);
@@ -175,10 +194,20 @@ private:
       checkWritable(options_.dumpState);
   }
 
-  Json runTraining() {
+  TrainingPlan startTraining() {
     const double epochs = readNumbers(*device_, session_.artifact.variable("epochs")).at(0);
     const TrainingPlan plan = planTraining(session_, pointerTo(data_.train), epochs);
     initialize(plan.stepsPerEpoch);
+    return plan;
+  }
+
+  void runVerification() {
+    const TrainingPlan plan = startTraining();
+    verify(session_, *placement_.createReference(), plan, pointerTo(data_.train));
+  }
+
+  Json runTraining() {
+    const TrainingPlan plan = startTraining();
     if (data_.train && options_.out.empty())
       session_.log.warn("without --out, the weights will not be saved");
 
@@ -234,13 +263,22 @@ private:
     Json summary = {{"model", program.name()->str()},
                     {"mode", modeName(options_.mode)},
                     {"device", device_->kind()},
-                    {"target", placement_.target().name()->str()},
+                    {"target", device_->target().name()->str()},
+                    {"precision", typeName(program.precision())},
                     {"ranks", session_.communicator.ranks()},
                     {"threads", placement_.threads().compute},
                     {"loader_threads", placement_.threads().loader},
                     {"batch", program.batch()},
                     {"seed", options_.seed},
                     {"peak_memory_bytes", peak}};
+    if (const std::optional<uint64_t> bytes = placement_.gpuMemoryBytes()) {
+      Json& cuda = summary["cuda"];
+      for (const auto& [name, value] : device_->facts())
+        cuda[name] = value;
+      cuda["tf32"] = options_.cuda.numerics.tf32;
+      cuda["deterministic"] = !options_.cuda.numerics.nondeterministic;
+      cuda["memory_bytes"] = *bytes;
+    }
     summary.update(results);
     for (const Setting& setting : settings_)
       summary["settings"][setting.variable.name] =
@@ -262,6 +300,8 @@ private:
 
 void run(const Artifact& artifact, const RunOptions& options, std::span<const Setting> settings,
          Communicator& communicator, Log& log) {
+  if (options.verify)
+    checkVerifyOptions(options, communicator.ranks());
   checkOptions(artifact, options);
   if (!options.out.empty() && communicator.isRoot())
     RunDirectory::checkUnused(options.out);

@@ -3,6 +3,25 @@
 #include <algorithm>
 
 namespace tb::runtime {
+namespace {
+
+void send(const Session& session, const Batch& batch,
+          void (Device::*how)(const Variable&, std::span<const std::byte>)) {
+  auto input = batch.inputs.begin();
+  for (const Variable& variable : batchVariables(session.artifact))
+    (session.device.*how)(variable, variable.role == schema::Role::Input
+                                        ? std::span(*input++)
+                                        : std::as_bytes(std::span(batch.mask)));
+}
+
+} // namespace
+
+std::vector<Variable> batchVariables(const Artifact& artifact) {
+  std::vector<Variable> variables = artifact.variables(schema::Role::Input);
+  if (const Variable* mask = artifact.findVariable("run.mask"))
+    variables.push_back(*mask);
+  return variables;
+}
 
 std::optional<Split> openSplit(const Artifact& artifact, Communicator& communicator,
                                const std::filesystem::path& path, Purpose purpose,
@@ -40,14 +59,14 @@ void Session::setContext(std::string_view name, int64_t value) const {
     writeScalar(device, *variable, value);
 }
 
-void Session::feed(const Batch& batch) const {
-  auto input = batch.inputs.begin();
-  for (const Variable& variable : artifact.variables())
-    if (variable.role == schema::Role::Input)
-      device.write(variable, *input++);
-  if (const Variable* mask = artifact.findVariable("run.mask"))
-    device.write(*mask, std::as_bytes(std::span(batch.mask)));
+void Session::feed(const Batch& batch) const { send(*this, batch, &Device::write); }
+
+void Session::feedSynthetic() const {
+  feed(syntheticBatch(dataSpec(artifact.program(), Purpose::Train), options.seed,
+                      communicator.rank()));
 }
+
+void Session::prefetch(const Batch& batch) const { send(*this, batch, &Device::prefetch); }
 
 std::vector<NamedOutput> Session::outputs(std::string_view prefix, std::string_view suffix) const {
   std::vector<NamedOutput> matches;

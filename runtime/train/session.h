@@ -27,6 +27,9 @@ std::optional<Split> openSplit(const Artifact& artifact, Communicator& communica
                                const std::filesystem::path& path, Purpose purpose,
                                const std::filesystem::path& trainingPath);
 
+/// The inputs in their order, and then their mask if the program uses it.
+std::vector<Variable> batchVariables(const Artifact& artifact);
+
 /// A variable whose name has the form PREFIX NAME SUFFIX, and that NAME.
 struct NamedOutput {
   std::string name;
@@ -57,6 +60,10 @@ struct Session {
 
   /// Writes the inputs and their mask.
   void feed(const Batch& batch) const;
+  void feedSynthetic() const;
+
+  /// Tells the device what the next `feed` will be given.
+  void prefetch(const Batch& batch) const;
 
   std::vector<NamedOutput> outputs(std::string_view prefix, std::string_view suffix = {}) const;
 };

@@ -3,6 +3,8 @@
 #include "runtime/report/format.h"
 #include "runtime/report/progress.h"
 #include "runtime/support/error.h"
+#include "runtime/train/divergence.h"
+#include "runtime/train/feeder.h"
 #include "runtime/train/state.h"
 #include "runtime/train/throughput.h"
 
@@ -28,7 +30,8 @@ int64_t recipeSteps(double epochs, int64_t stepsPerEpoch) {
 
 TrainingPlan planBenchmark(const Session& session, double epochs) {
   const RunOptions& options = session.options;
-  session.log.info("no --data: this is a benchmark on synthetic input, for {}",
+  session.log.info("no --data: this is a {} on synthetic input, for {}",
+                   options.verify ? "check" : "benchmark",
                    options.steps ? formatCount(*options.steps, "step")
                                  : fmt::format("about {} seconds", options.benchmarkSeconds));
   return {kSyntheticStepsPerEpoch, recipeSteps(epochs, kSyntheticStepsPerEpoch), options.steps};
@@ -47,14 +50,13 @@ public:
           const Split* evalData, RunDirectory* directory)
       : session_(session), options_(session.options), plan_(plan), data_(data), evalData_(evalData),
         directory_(directory), applied_(session.artifact.variable("train.applied")),
+        rescaled_(session.artifact.findVariable("train.rescaled")),
         loss_(session.artifact.variable("log.loss")), logged_(session.outputs("log.")),
         progress_(session.log) {
     if (data != nullptr)
-      loader_.emplace(*data->dataset, data->spec,
-                      session.loaderOptions(plan.steps.value_or(plan.recipeSteps)));
+      feeder_.emplace(session, *data, plan.steps.value_or(plan.recipeSteps));
     else
-      synthetic_ = syntheticBatch(dataSpec(session.artifact.program(), Purpose::Train),
-                                  options_.seed, session.communicator.rank());
+      session.feedSynthetic();
   }
 
   TrainingResult run() {
@@ -80,12 +82,15 @@ private:
     if (options_.profile && result_.steps <= 1)
       device.startProfile();
     const Stopwatch stopwatch;
-    const uint64_t sentBefore = session_.communicator.bytesSent();
+    const uint64_t sentBefore = bytesSent();
     // Only a benchmark can outlast the recipe, which then starts over.
     session_.setContext("run.step", result_.steps % plan_.recipeSteps);
-    session_.feed(loader_ ? *loader_->next() : *synthetic_);
+    if (feeder_)
+      feeder_->feed();
     device.run("gradient");
     device.run("update");
+    if (feeder_)
+      feeder_->lookAhead();
     const Update update{.applied = readScalar<uint8_t>(device, applied_) != 0,
                         .loss = readScalar<double>(device, loss_),
                         .seconds = stopwatch.seconds()};
@@ -94,11 +99,15 @@ private:
         data_ != nullptr ? session_.samplesInStep(*data_, result_.steps) : session_.globalBatch();
     throughput_.addStep(samples, update.seconds);
     result_.samples += samples;
-    result_.bytesSentPerStep = session_.communicator.bytesSent() - sentBefore;
+    result_.bytesSentPerStep = bytesSent() - sentBefore;
     if (update.applied)
       result_.loss = update.loss;
     ++result_.steps;
     return update;
+  }
+
+  uint64_t bytesSent() const {
+    return session_.communicator.bytesSent() + session_.device.bytesSent();
   }
 
   bool isLast(const Update& update) const {
@@ -118,11 +127,15 @@ private:
       return;
     }
     ++result_.skippedSteps;
+    // A loss scale finds its level by overflowing. It has a floor, so this cannot go on for ever.
+    if (rescaled_ != nullptr && readScalar<uint8_t>(session_.device, *rescaled_) != 0) {
+      session_.log.record(
+          fmt::format("step {} was skipped, and the loss scale lowered", result_.steps));
+      return;
+    }
     ++skippedInARow_;
     if (skippedInARow_ > options_.maxSkippedSteps || (last && 2 * skippedInARow_ > result_.steps))
-      throw Error("training has diverged: up to step {}, the gradients were not finite for {} in a "
-                  "row; try a lower learning rate, and check the data and the starting weights",
-                  result_.steps, formatCount(skippedInARow_, "step"));
+      failDiverged(session_, result_.steps, skippedInARow_, directory_);
     if (skippedInARow_ == 1)
       session_.log.warn("step {} was skipped: its gradients were not finite", result_.steps);
   }
@@ -141,6 +154,9 @@ private:
 
   bool conclude() {
     checkWeightsAreFinite(session_);
+    if (result_.steps > 0 && result_.skippedSteps == result_.steps)
+      session_.log.warn("no update was applied: the loss scale was still too high at step {}",
+                        result_.steps);
     // Saved first, so that a bad sample in the evaluation data does not cost the weights.
     if (directory_ != nullptr)
       saveWeights(session_, directory_->weightsPath());
@@ -199,12 +215,13 @@ private:
   const Split* evalData_;
   RunDirectory* directory_;
   const Variable& applied_;
+  /// Null unless the loss is scaled.
+  const Variable* rescaled_;
   const Variable& loss_;
   std::vector<NamedOutput> logged_;
 
-  /// One of these two is present.
-  std::optional<Loader> loader_;
-  std::optional<Batch> synthetic_;
+  /// Absent from a benchmark, whose one batch stays in place.
+  std::optional<Feeder> feeder_;
 
   Stopwatch sinceStart_;
   Progress progress_;

@@ -88,10 +88,13 @@ def test_a_step_that_is_not_finite_on_one_rank_is_skipped_by_all(classifier, tmp
     assert tiny.weight_bytes(tmp_path / "2") == tiny.weight_bytes(tmp_path / "1")
 
 
-def test_a_run_that_diverges_fails_and_saves_no_weights(classifier, data, tmp_path):
-    result = tbrun(classifier, "--data", data, "--lr", 1e30, "--out", tmp_path, check=False)
-    assert_fails(result, "training has diverged")
-    assert names_in(tmp_path) == {"log.txt", "metrics.jsonl"}
+def test_a_run_that_diverges_fails_and_keeps_the_last_good_weights(classifier, data, tmp_path):
+    options = [classifier, "--data", data, "--lr", 1e30, "--out"]
+    result = tbrun(*options, tmp_path / "bad", check=False)
+    assert_fails(result, "training has diverged", tmp_path / "bad" / "weights.safetensors")
+    assert names_in(tmp_path / "bad") == {"log.txt", "metrics.jsonl", "weights.safetensors"}
+    tbrun(*options, tmp_path / "good", "--steps", 1)
+    assert tiny.weight_bytes(tmp_path / "bad") == tiny.weight_bytes(tmp_path / "good")
 
 
 def test_weights_that_overflow_in_the_last_update_are_not_saved(classifier, tmp_path):

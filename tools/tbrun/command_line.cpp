@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <limits>
 
 namespace tb::runtime {
@@ -14,6 +15,7 @@ namespace {
 
 constexpr int kHelpColumn = 30;
 constexpr int64_t kMaxThreads = 4096;
+constexpr int64_t kVerifiedSteps = 3;
 
 /// CLI11's own checks print their bounds in full, and read "010" as octal.
 CLI::Validator wholeNumber(int64_t least, int64_t most = std::numeric_limits<int64_t>::max()) {
@@ -68,6 +70,7 @@ void declareRunOptions(CLI::App& app, RunOptions& options, std::string& mode) {
   OptionTable table(app, "What to run");
   table.add("--mode", "MODE", mode, "train (the default), eval or predict")
       ->check(CLI::IsMember({"train", "eval", "predict"}).description(""));
+  table.flag("--verify", options.verify, "Compare a few steps on the GPU with the CPU's");
   table.path("--data", "PATH", options.data, "The data set; without it, a synthetic benchmark");
   table.path("--eval-data", "PATH", options.evalData, "Evaluation data that lies elsewhere");
   table.path("--out", "DIR", options.out, "The run directory, for weights, metrics and the log");
@@ -103,6 +106,28 @@ void declareMachineOptions(CLI::App& app, RunOptions& options) {
       ->transform(wholeNumber(0, kMaxThreads));
   table.add("--max-memory", "SIZE", options.maxMemory, "Refuse to need more on a host, such as 8G")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
+}
+
+void declareGpuOptions(CLI::App& app, CudaOptions& options, std::string& collectives) {
+  OptionTable table(app, "On a GPU");
+  table.flag("--tf32", options.numerics.tf32, "Let f32 products round their operands to TF32");
+  table.flag("--nondeterministic", options.numerics.nondeterministic,
+             "Allow plans whose results vary between runs");
+  table.path("--plans", "FILE", options.plans, "Where plans are kept (~/.cache/tb/plans.json)");
+  table.add("--collectives", "KIND", collectives, "auto (the default), nccl or mpi")
+      ->check(CLI::IsMember({"auto", "nccl", "mpi"}).description(""));
+  table
+      .add("--timeout", "SECONDS", options.timeoutSeconds,
+           "The longest wait for the GPU or NCCL (600)")
+      ->transform(wholeNumber(1));
+}
+
+/// Empty if the user has no home.
+std::filesystem::path defaultPlanFile() {
+  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", "tb"), {"HOME", ".cache/tb"}})
+    if (const char* folder = std::getenv(variable); folder != nullptr && *folder == '/')
+      return std::filesystem::path(folder) / below / "plans.json";
+  return {};
 }
 
 void declareReportOptions(CLI::App& app, RunOptions& options) {
@@ -158,6 +183,8 @@ CommandLine parseCommandLine(std::span<const std::string> arguments) {
   CommandLine line;
   std::string artifact;
   std::string mode = "train";
+  std::string collectives = "auto";
+  line.options.cuda.plans = defaultPlanFile();
   CLI::App app("Trains, evaluates or runs a model that tbc has compiled, alone or under mpirun.",
                "tbrun");
   app.get_formatter()->column_width(kHelpColumn);
@@ -168,6 +195,7 @@ CommandLine parseCommandLine(std::span<const std::string> arguments) {
   app.add_flag("--version", line.wantsVersion, "Print the version");
   declareRunOptions(app, line.options, mode);
   declareMachineOptions(app, line.options);
+  declareGpuOptions(app, line.options.cuda, collectives);
   declareReportOptions(app, line.options);
   line.ownHelp = app.help();
   for (const CLI::Option* option : app.get_options())
@@ -186,6 +214,10 @@ CommandLine parseCommandLine(std::span<const std::string> arguments) {
   line.artifact = artifact;
   if (mode != "train")
     line.options.mode = mode == "eval" ? Mode::Eval : Mode::Predict;
+  if (collectives != "auto")
+    line.options.cuda.transport = collectives == "nccl" ? Transport::Nccl : Transport::Mpi;
+  if (line.options.verify && !line.options.steps)
+    line.options.steps = kVerifiedSteps;
   return line;
 }
 

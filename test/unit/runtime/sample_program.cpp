@@ -33,10 +33,10 @@ void addEntry(schema::TargetT& target) {
   const std::vector<uint64_t>& offsets = target.variable_offsets;
   schema::EntryT& entry = append(target.entries);
   entry.name = "gradient";
-  append(entry.steps)
-      .action.Set(schema::LaunchT{
-          .arguments = {*vectorAt(offsets[0]), *vectorAt(offsets[1]), *vectorAt(kTemporary)},
-          .location = "sample.tb:7"});
+  schema::LaunchT launch;
+  launch.arguments = {*vectorAt(offsets[0]), *vectorAt(offsets[1]), *vectorAt(kTemporary)};
+  launch.location = "sample.tb:7";
+  append(entry.steps).action.Set(std::move(launch));
   append(entry.steps).action.Set(schema::AllReduceStartT{.spans = {*vectorAt(kTemporary)}});
   append(entry.steps).action.Set(schema::AllReduceWaitT());
   schema::CopyT copy;

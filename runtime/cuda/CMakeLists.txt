@@ -1,0 +1,8 @@
+if(TARGET tb_cuda_headers)
+  find_package(Threads REQUIRED)
+  tb_library(tb_cuda_runtime LINK tb_comm tb_report Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(tb_cuda_runtime PRIVATE tb_cuda_headers)
+else()
+  add_library(tb_cuda_runtime STATIC absent/without_cuda.cpp)
+  target_link_libraries(tb_cuda_runtime PUBLIC tb_device)
+endif()

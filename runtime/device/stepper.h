@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/device/device.h"
+
+#include <optional>
+
+namespace tb::runtime {
+
+/// A tensor that a launch has written.
+struct LaunchResult {
+  const schema::Result* about;
+  const schema::Span* span;
+  /// The launch's position among the steps of its entry point.
+  size_t step;
+
+  /// Such as "a gradient of layer `conv1` (model.tb:12)".
+  std::string describe() const;
+};
+
+/// Runs an entry point a launch at a time, on this rank alone: its sums are left out.
+class Stepper {
+public:
+  /// The device's target must have the entry point.
+  Stepper(Device& device, std::string_view entry);
+
+  /// Runs as far as the next result, which may be read or overwritten until the next call. Gives
+  /// nothing once the entry point has ended.
+  std::optional<LaunchResult> next();
+
+  /// Runs the rest.
+  void finish();
+
+private:
+  Device& device_;
+  const schema::Entry& entry_;
+  size_t nextStep_ = 0;
+  const schema::Launch* launch_ = nullptr;
+  /// How many of that launch's results `next` has yet to give.
+  size_t remaining_ = 0;
+};
+
+} // namespace tb::runtime

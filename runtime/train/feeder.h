@@ -1,0 +1,31 @@
+#pragma once
+
+#include "runtime/train/session.h"
+
+#include <exception>
+
+namespace tb::runtime {
+
+/// Brings this rank's batches of a split to the device.
+class Feeder {
+public:
+  /// There will be `steps` of them.
+  Feeder(const Session& session, const Split& split, int64_t steps)
+      : session_(session), loader_(*split.dataset, split.spec, session.loaderOptions(steps)) {}
+
+  /// Writes the next batch. Throws if it could not be loaded.
+  void feed();
+
+  /// Sends the next batch on its way, if the device can take one while it works. The time for that
+  /// is between starting a step and reading its results.
+  void lookAhead();
+
+private:
+  const Session& session_;
+  Loader loader_;
+  const Batch* ahead_ = nullptr;
+  /// Held back, so that a bad batch does not cost the step before it.
+  std::exception_ptr failure_;
+};
+
+} // namespace tb::runtime
