@@ -226,6 +226,21 @@ TEST_F(Cudnn, EarlyEnginesHaveTheFlawsThatTheirNotesName) {
   EXPECT_EQ(notes[0], CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC);
 }
 
+TEST_F(Cudnn, TimingFindsABetterEngineThanTheFirstGoodOne) {
+  shapes = {{{1, 16, 1, 33}, {16, 16, 1, 2}, {1, 16, 1, 32}}};
+  auto time = [&](Descriptor config) {
+    CUevent start = record(stream);
+    ok(execute(plan(config), {allocate(4096), allocate(4096), allocate(4096)}));
+    CUevent end = record(stream);
+    float milliseconds = 0;
+    ok(cuEventSynchronize(end));
+    ok(cuEventElapsedTime(&milliseconds, start, end));
+    return milliseconds;
+  };
+  std::vector<Descriptor> configs = suggest(kForward);
+  EXPECT_LT(time(configs[Good + 1]), time(configs[Good]));
+}
+
 TEST_F(Cudnn, OddChannelsNeedTheFallback) {
   shapes[0][1] = shapes[1][1] = 3;
   EXPECT_TRUE(suggest(kForward).empty());

@@ -109,6 +109,12 @@ TEST_F(Driver, UnorderedOverwriteIsCaught) {
       breaches("writes bytes that a copy on the device reads", [&] { return waitForBoth(); }));
 }
 
+TEST_F(Driver, FreeingJudgesWorkThatNobodyWaitedFor) {
+  fillA(stream);
+  fillA(side);
+  EXPECT_TRUE(breaches("writes bytes that a memset writes", [&] { return cuMemFree(a); }));
+}
+
 TEST_F(Driver, NeighbouringBytesNeedNoOrder) {
   ok(cuMemsetD8Async(a, 1, 3, stream));
   ok(cuMemsetD8Async(a + 3, 1, 5, side));

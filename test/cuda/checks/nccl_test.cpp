@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
+
 namespace tb::test {
 namespace {
 
@@ -119,6 +121,24 @@ TEST_F(Nccl, CountsMustMatch) {
       return cuStreamSynchronize(stream);
     }));
   });
+}
+
+TEST_F(Nccl, NoRankMaySkipACollective) {
+  onTwoRanks([&](int rank) {
+    open(rank);
+    join(2, rank);
+    if (rank == 0)
+      ok(sum(stream));
+    else
+      ok(ncclCommDestroy(comm));
+    auto wait = [&] { return cuStreamSynchronize(stream); };
+    EXPECT_EQ(static_cast<bool>(breaches("without issuing collective 0", wait)), rank == 0);
+  });
+}
+
+TEST_F(Nccl, PlantedHangStopsInitialization) {
+  set("FAULT", "nccl_init_hang:0");
+  EXPECT_EXIT((ualarm(200'000, 0), join(1, 0)), testing::KilledBySignal(SIGALRM), "");
 }
 
 TEST_F(Nccl, RanksCannotShareAGpu) {

@@ -131,7 +131,8 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t handle,
 cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* handle, cudaDataType type,
                                           uint64_t rows, uint64_t columns, int64_t leading) {
   return call(__func__, [&] {
-    MatrixLayout layout{formatOf(type), int64_t(rows), int64_t(columns), leading};
+    MatrixLayout layout{formatOf(type), static_cast<int64_t>(rows), static_cast<int64_t>(columns),
+                        leading};
     Handles<MatrixLayout>::add(handle, std::make_shared<MatrixLayout>(layout));
   });
 }

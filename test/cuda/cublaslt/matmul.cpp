@@ -84,7 +84,7 @@ Product Matmul::toProduct(double alpha, double beta) const {
   int64_t depth = a.extents[kColumn];
   Product product{a, b, c, d, alpha, beta};
   product.multiply = std::bind_front(multiply, d.extents, depth);
-  product.cost = double(d.elements()) * depth;
+  product.cost = static_cast<double>(d.elements()) * depth;
   auto letter = [](int32_t operation) { return operation == CUBLAS_OP_T ? 'T' : 'N'; };
   product.use = {"matmul",
                  text(nameOf(a.format), "->", nameOf(d.format), " ", letter(descriptor.transposeA),

@@ -131,7 +131,7 @@ Product Convolution::toProduct() const {
                   const View& result) {
     Product product{left, right, result, result, alpha, beta};
     product.multiply = std::bind_front(multiply, *this);
-    product.cost = double(y.view.elements()) * w.view.elements() / w.view.extents[0];
+    product.cost = static_cast<double>(y.view.elements()) * w.view.elements() / w.view.extents[0];
     product.use = {operation, describe(*this)};
     return product;
   };

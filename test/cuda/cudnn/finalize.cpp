@@ -52,7 +52,8 @@ Tensor readTensor(const Descriptor& descriptor) {
   require(std::ranges::min(tensor.view.extents) >= 1 && std::ranges::min(tensor.view.strides) >= 1,
           "a tensor's dimensions and strides must be positive");
   require(tensor.view.elements() <= kMaxElements, "a tensor has over 2^31 elements");
-  require(tensor.alignment >= kMinAlignment && std::has_single_bit(uint64_t(tensor.alignment)),
+  require(tensor.alignment >= kMinAlignment &&
+              std::has_single_bit(static_cast<uint64_t>(tensor.alignment)),
           "a tensor declares an alignment of ", tensor.alignment, "; the fast engines need ",
           kMinAlignment);
   return tensor;

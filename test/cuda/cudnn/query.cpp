@@ -86,7 +86,8 @@ void answer(Descriptor& descriptor, const Query& query) {
   if (asks(CUDNN_BACKEND_ENGINE_DESCRIPTOR, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE))
     return giveValues<cudnnBackendBehaviorNote_t>(query, CUDNN_TYPE_BEHAVIOR_NOTE, {});
   if (asks(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE))
-    return giveValues<int64_t>(query, CUDNN_TYPE_INT64, {int64_t(config->workspaceBytes(*conv))});
+    return giveValues<int64_t>(query, CUDNN_TYPE_INT64,
+                               {static_cast<int64_t>(config->workspaceBytes(*conv))});
   breach(CUDA_ERROR_INVALID_VALUE, "reading attribute ", query.name, " of descriptor type ",
          descriptor.type, " is wrong or not modelled");
 }

@@ -23,7 +23,9 @@ constexpr Traits kTraits[] = {{"f16", 2, 10, 15},
 
 const Traits& traitsOf(Format format) { return kTraits[static_cast<int>(format)]; }
 
-double powerOfTwo(int exponent) { return std::bit_cast<double>(uint64_t(exponent + 1023) << 52); }
+double powerOfTwo(int exponent) {
+  return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
+}
 
 template <typename T>
 T load(const std::byte* from) {

@@ -72,6 +72,14 @@ void forbidCapture(const char* what, const Stream* stream) {
                  text(what, " is not allowed during a capture"));
 }
 
+void freeWhenIdle(const std::function<void(Context&)>& free) {
+  std::shared_ptr<Context> context = currentContext();
+  forbidCapture("freeing memory or a module");
+  context->timeline.wait(context->timeline.submitted());
+  free(*context);
+  context->timeline.throwFault();
+}
+
 void breakCapture(Capture& capture, CUresult result, const std::string& message) {
   capture.isInvalid = true;
   throw Breach(result, message);

@@ -52,6 +52,9 @@ std::vector<GraphNode> endCapture(Stream& stream);
 /// For a call that no capture allows: a breach if this thread, or `stream`, is capturing.
 void forbidCapture(const char* what, const Stream* stream = nullptr);
 
+/// Frees something after waiting for all of the context's work, and then reports any fault.
+void freeWhenIdle(const std::function<void(Context&)>& free);
+
 /// Fails a call, and with it the capture.
 [[noreturn]] void breakCapture(Capture& capture, CUresult result, const std::string& message);
 

@@ -19,14 +19,6 @@ uint64_t freeBytes(const Context& context) {
   return totalBytes() - std::min(totalBytes(), context.memory.usedBytes());
 }
 
-/// Freeing waits for all of the device's work.
-std::shared_ptr<Context> idleContext() {
-  std::shared_ptr<Context> context = currentContext();
-  forbidCapture("freeing memory");
-  context->timeline.wait(context->timeline.submitted());
-  return context;
-}
-
 Bytes snapshot(Range host) {
   const auto* begin = reinterpret_cast<const std::byte*>(host.begin);
   return Bytes(begin, begin + host.bytes);
@@ -127,7 +119,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
 CUresult cuMemFree(CUdeviceptr address) {
   return driverCall(__func__, [&] {
     if (address != 0)
-      idleContext()->memory.free(address);
+      freeWhenIdle([&](Context& context) { context.memory.free(address); });
   });
 }
 
@@ -143,7 +135,7 @@ CUresult cuMemHostAlloc(void** pointer, size_t bytes, unsigned flags) {
 CUresult cuMemFreeHost(void* pointer) {
   return driverCall(__func__, [&] {
     if (pointer)
-      idleContext()->pinned.free(pointer);
+      freeWhenIdle([&](Context& context) { context.pinned.free(pointer); });
   });
 }
 

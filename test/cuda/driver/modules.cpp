@@ -105,12 +105,11 @@ CUresult cuModuleLoadDataEx(CUmodule* handle, const void* image, unsigned option
 
 CUresult cuModuleUnload(CUmodule handle) {
   return driverCall(__func__, [&] {
-    forbidCapture("unloading a module");
-    std::shared_ptr<Module> module = owned<Module>(handle);
-    module->context->timeline.wait(module->context->timeline.submitted());
-    for (const auto& [name, function] : module->functions)
-      Handles<Function>::remove(function);
-    Handles<Module>::remove(handle);
+    freeWhenIdle([&](Context&) {
+      for (const auto& [name, function] : owned<Module>(handle)->functions)
+        Handles<Function>::remove(function);
+      Handles<Module>::remove(handle);
+    });
   });
 }
 

@@ -21,13 +21,21 @@ constexpr int kSavedRegisters = 6;
   )");
 }
 
+/// Stacks that all began at one offset in their pages would compete for the same cache sets.
+size_t nextStagger() {
+  static size_t fibers = 0;
+  return fibers++ % 61 * 320;
+}
+
 } // namespace
 
-Fiber::Fiber() : stack_(mapPages(kStackBytes)) { mprotect(stack_.get(), kPageBytes, PROT_NONE); }
+Fiber::Fiber() : stack_(mapPages(kStackBytes)), top_(stack_.get() + kStackBytes - nextStagger()) {
+  mprotect(stack_.get(), kPageBytes, PROT_NONE);
+}
 
 void Fiber::reset(void (*entry)()) {
   // As if `entry` had been called from address 0, and the fiber had switched away at once.
-  auto* top = reinterpret_cast<Address*>(stack_.get() + kStackBytes);
+  auto* top = reinterpret_cast<Address*>(top_);
   top[-1] = 0;
   top[-2] = reinterpret_cast<Address>(entry);
   stackPointer_ = top - 2 - kSavedRegisters;

@@ -19,6 +19,7 @@ public:
 
 private:
   Pages stack_;
+  std::byte* top_;
   void* stackPointer_ = nullptr;
   void* callerStackPointer_ = nullptr;
 };

@@ -77,7 +77,7 @@ public:
   static uint64_t meet(uint64_t site, abi::Meeting meeting, uint64_t mask, uint64_t value,
                        uint64_t lane, uint64_t clamp) {
     Stop& stop = running->stops_[running->thread_];
-    stop = {site, meeting, uint32_t(mask), uint32_t(value), uint32_t(lane), uint32_t(clamp)};
+    stop = {site, meeting, mask, value, lane, clamp};
     running->fiber_->suspend();
     return stop.result;
   }

@@ -12,10 +12,10 @@ struct Stop {
 
   uint64_t site = kExited;
   abi::Meeting meeting = abi::Meeting::Barrier;
-  uint32_t mask = 0;
-  uint32_t value = 0;
-  uint32_t lane = 0;
-  uint32_t clamp = 0;
+  uint64_t mask = 0;
+  uint64_t value = 0;
+  uint64_t lane = 0;
+  uint64_t clamp = 0;
   uint64_t result = 0;
 
   bool needsWarp() const { return meeting != abi::Meeting::Barrier; }

@@ -121,7 +121,7 @@ bool Communicator::advance(const AllReduce& operation, bool& isPosted, Effects& 
 bool Communicator::post(const AllReduce& operation) {
   auto hasFault = [&](const char* kind) {
     std::optional<int64_t> first = plantedFault(text(kind, ":", rank_));
-    return first && finished_ >= uint64_t(*first);
+    return first && finished_ >= static_cast<uint64_t>(*first);
   };
   if (hasFault("nccl_error"))
     asyncError_ = ncclSystemError;
