@@ -4,6 +4,7 @@ The programs come from `build/`, or from the folder given as `--param build=FOLD
 """
 
 import os
+import subprocess
 from pathlib import Path
 
 import lit.formats
@@ -35,3 +36,13 @@ config.test_exec_root = str(build / "test" / "lit")
 llvm = llvm_prefix()
 folders = [build / "bin", llvm / "bin", llvm / "libexec" / "llvm", config.environment["PATH"]]
 config.environment["PATH"] = os.pathsep.join(map(str, folders))
+
+# CUDA_HOME says where the toolkit is, or hides it.
+if "CUDA_HOME" in os.environ:
+    config.environment["CUDA_HOME"] = os.environ["CUDA_HOME"]
+probe = [build / "bin" / "tbc", "compile", tests / "compiler" / "codegen" / "cpu_bf16.mlir"]
+if (
+    b"needs the CUDA toolkit"
+    not in subprocess.run([*probe, "--emit", "ptx"], capture_output=True).stderr
+):
+    config.available_features.add("cuda-toolkit")

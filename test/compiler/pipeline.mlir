@@ -5,7 +5,7 @@
 // RUN:   | FileCheck %s --check-prefix AVX2 --implicit-check-not zmm
 // RUN: tbc compile %s --target cpu:x86-64-v4 --emit asm | FileCheck %s --check-prefix AVX512
 
-//      PLANNED: tb.level = "x86-64-v3", tb.stage = "planned"
+//      PLANNED: tb.stage = "planned", tb.target = "cpu:x86-64-v3"
 //      PLANNED: func.func @gradient
 //      PLANNED: tb.packed_conv
 //      PLANNED: %[[SUM:.+]] = tb.all_reduce_start

@@ -47,5 +47,5 @@ module attributes {tb.stage = "simplified"} {
 module attributes {tb.stage = "asm"} {}
 
 //--- no_level.mlir
-// CHECK: error: tb.level must name the CPU level of this stage
+// CHECK: error: tb.target must name the target of this stage
 module attributes {tb.stage = "fused"} {}

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from harness import BIN, MODELS, assert_fails, host_targets, inspect, read_metrics, run, tbc, tbrun
+from stand_ins import require_cuda
 
 MODEL = """\
 import nn, optim, data
@@ -26,6 +27,7 @@ train {
 BOTH_LEVELS = "cpu:x86-64-v3,cpu:x86-64-v4"
 MODULE_STAGES = [
     "source",
+    "mixed",
     "differentiated",
     "simplified",
     "layout",
@@ -49,13 +51,37 @@ def files_in(folder):
 
 
 def test_the_artifact_is_named_after_the_model(model):
-    result = tbc("compile", model)
+    result = tbc("compile", model, "--target", "cpu")
     assert result.output == ""
     assert files_in(model.parent) == ["small.bin", "small.tb"]
 
 
-def test_default_targets_are_this_cpu_and_avx2(compile_model):
-    assert inspect(compile_model(MODEL))["targets"] == host_targets()[::-1]
+def test_default_targets_are_this_cpu_avx2_and_cuda(compile_model):
+    require_cuda()
+    assert inspect(compile_model(MODEL))["targets"] == [*host_targets()[::-1], "cuda"]
+
+
+def test_without_the_toolkit_the_default_is_cpus_only(model):
+    hidden = {"CUDA_HOME": str(model.parent)}
+    assert "CPUs only" in tbc("compile", model, env=hidden).stderr
+    assert inspect("small.bin")["targets"] == host_targets()[::-1]
+    for option in [["--target", "cuda"], ["--emit", "ptx"]]:
+        assert_fails(tbc("compile", model, *option, env=hidden, check=False), "CUDA_HOME")
+
+
+def test_a_named_architecture_is_assembled(compile_model):
+    require_cuda()
+    artifact = compile_model(MODEL, "--target", "cuda,cuda:sm_75,cuda:sm_120,cuda:sm_90")
+    assert inspect(artifact)["targets"] == ["cuda:sm_120", "cuda:sm_90", "cuda:sm_75", "cuda"]
+    assert artifact.read_bytes().count(b"\x7fELF") >= 3
+
+
+def test_a_kernel_with_too_many_tensors_is_refused_at_its_line(model):
+    pieces = "concat(for i in range(501) { piece@\"p{i}\"() }, 0)"
+    source = MODEL.replace("train {", "fn piece() {\n  param p = ones([1])\n  p\n}\n\ntrain {")
+    model.write_text(source.replace("dense@fc(3)", f"dense@fc(3) |> max(sum({pieces}))"))
+    result = tbc("compile", model, "--target", "cuda", check=False)
+    assert_fails(result, "small.tb:16", "room for 500")
 
 
 def test_targets_are_kept_once_and_widest_first(compile_model):
@@ -117,11 +143,12 @@ def test_only_the_avx512_target_holds_avx512_instructions(
 
 
 @pytest.mark.parametrize("stage", MODULE_STAGES)
-def test_a_stage_compiles_to_the_same_code_as_its_model(model, stage):
-    target = ["--target", "cpu:x86-64-v3"]
+@pytest.mark.parametrize("name", ["cpu:x86-64-v3", "cuda"])
+def test_a_stage_compiles_to_the_same_code_as_its_model(model, stage, name):
+    target = ["--target", name]
     tbc("compile", model, *target, "--emit", stage, "-o", "stage.mlir")
     resumed = tbc("compile", "stage.mlir", *target, "--emit", "kernels").stdout
-    assert "func.func" in resumed
+    assert ".func @k" in resumed
     assert resumed == tbc("compile", model, *target, "--emit", "kernels").stdout
 
 
@@ -133,13 +160,15 @@ def test_a_stage_keeps_its_target(model):
         (["--target", "cpu:x86-64-v3"], "already laid out for cpu:x86-64-v4"),
         (["--emit", "simplified"], "past `simplified`"),
         (["-D", "batch=2"], "-D needs a .tb file"),
+        (["--precision", "bf16"], "past the stage `source`"),
+        (["--loss-scale", "8"], "--loss-scale needs a .tb file"),
     ]:
         assert_fails(tbc("compile", "fused.mlir", *arguments, check=False), fragment)
 
 
 def test_time_lists_the_phases(model):
     result = tbc("compile", model, "--target", "cpu:x86-64-v3", "--time")
-    phases = re.findall(r"^ *[\d.]+ s  (?:x86-64-v3 )?(\w+)$", result.stderr, re.MULTILINE)
+    phases = re.findall(r"^ *[\d.]+ s  (?:cpu:x86-64-v3 )?(\w+)$", result.stderr, re.MULTILINE)
     assert phases == [*MODULE_STAGES, "kernels", "llvm", "link", "total"]
 
 
@@ -160,11 +189,13 @@ def test_a_bare_name_finds_a_shipped_model_unless_it_is_here(model):
 @pytest.mark.parametrize(
     ("arguments", "fragments"),
     [
-        (["small.tb", "--precision", "bf16"], ["bf16", "--precision f32"]),
+        (["small.tb", "--loss-scale", "0"], ["above 0", "`0`"]),
+        (["small.tb", "--loss-scale", "auto"], ["`dynamic`", "`auto`"]),
         (["small.tb", "--precision", "f8"], ["unknown precision `f8`"]),
-        (["small.tb", "--target", "cuda:sm_90"], ["cannot generate code for `cuda:sm_90`"]),
+        (["small.tb", "--target", "cuda:sm_50"], ["unknown target `cuda:sm_50`", "cuda:sm_90"]),
         (["small.tb", "--target", "arm"], ["unknown target `arm`", "cpu:x86-64-v3"]),
-        (["small.tb", "--emit", "ptx"], ["cannot emit `ptx`", "planned"]),
+        (["small.tb", "--emit", "sass"], ["cannot emit `sass`", "planned", "ptx"]),
+        (["small.tb", "--emit", "ptx", "--target", "cpu"], ["needs a CUDA target"]),
         (["small.tb", "-D", "bacth=2"], ["bacth", "batch"]),
         (["small.tb", "-D", "batch"], ["batch"]),
         (["small.tb", "-D", "batch=100000000"], ["elements"]),

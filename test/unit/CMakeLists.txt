@@ -1,14 +1,19 @@
 find_package(GTest CONFIG REQUIRED)
 
-# tb_unit_test(NAME [LINK targets...]) builds the current folder's sources into one GoogleTest
-# program, which ctest runs.
+# tb_unit_test(NAME [LINK targets...] [FILTERS filters...]) builds the current folder's sources into
+# one GoogleTest program, which ctest runs: once for each filter, if there are any, side by side.
 function(tb_unit_test name)
-  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "LINK;FILTERS" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE ${ARG_LINK} GTest::gmock GTest::gtest_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
-  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  if(NOT ARG_FILTERS)
+    add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  endif()
+  foreach(filter IN LISTS ARG_FILTERS)
+    add_test(NAME ${name}:${filter} COMMAND ${name} --gtest_brief=1 --gtest_filter=${filter})
+  endforeach()
 endfunction()
 
 tb_add_subdirectories()

@@ -44,16 +44,16 @@ std::unique_ptr<Emitter> chooseEmitter(FusionOp fusion, const GpuLevel& level) {
   return transpose ? std::move(transpose) : createLoopEmitter(fusion, level);
 }
 
-/// For each operand and result, whether no other can have the same bytes while either is written.
-/// Such loads may be hoisted out of loops, and go through the read-only cache.
-SmallVector<bool> findUnaliased(FusionOp fusion) {
+/// For each operand and result. It holds wherever the memory plan puts them.
+SmallVector<Access> accessesOf(FusionOp fusion) {
   unsigned operands = fusion.getNumOperands();
-  SmallVector<bool> isUnaliased(operands + fusion.getNumResults(), true);
+  SmallVector<Access> accesses(operands, Access::ReadOnly);
+  accesses.append(fusion.getNumResults(), Access::Exclusive);
   for (unsigned operand = 0; operand < operands; ++operand)
     for (unsigned result = 0; result < fusion.getNumResults(); ++result)
       if (canOverwrite(fusion, operand, result))
-        isUnaliased[operand] = isUnaliased[operands + result] = false;
-  return isUnaliased;
+        accesses[operand] = accesses[operands + result] = Access::MayAlias;
+  return accesses;
 }
 
 /// A fusion, and the range of the launch's blocks that compute it.
@@ -107,10 +107,12 @@ private:
 
 FailureOr<KernelInfo> emitKernel(FusionOp fusion, StringRef name, const GpuLevel& level,
                                  ModuleOp module) {
-  if (Operation* hero = findHero(fusion); isLibraryCall(hero))
+  Operation* hero = findHero(fusion);
+  if (isLibraryCall(hero))
     return describeLibraryCall(hero);
-  SmallVector<bool> isUnaliased = findUnaliased(fusion);
-  if (std::ssize(isUnaliased) > kMaxArguments)
+  // A plain loop is over at once, and needs many threads to hide its reads. The others have loops.
+  KernelSignature signature{name, accessesOf(fusion), /*takesAllRegisters=*/hero != nullptr};
+  if (std::ssize(signature.pointers) > kMaxArguments)
     return emitErrorAtLine(fusion.getLoc())
            << "this takes " << fusion.getNumOperands() << " tensors at once, and a GPU kernel has "
            << "room for " << kMaxArguments << "; join them in a few steps, or use --target cpu";
@@ -122,7 +124,7 @@ FailureOr<KernelInfo> emitKernel(FusionOp fusion, StringRef name, const GpuLevel
     blocks += parts.back().emitter->blocks();
   }
   CodeBuilder code(UnknownLoc::get(module.getContext()), 1, kIndexBits);
-  addKernel(code, module, name, isUnaliased, [&](ArrayRef<Value> parameters) {
+  addKernel(code, module, signature, [&](ArrayRef<Value> parameters) {
     KernelEmitter(code, fusion, parameters).emit(parts);
   });
   return KernelInfo{.phases = {{name.str(), blocks}}};

@@ -49,18 +49,25 @@ OwningOpRef<ModuleOp> createKernelModule(MLIRContext& context) {
   return module;
 }
 
-void addKernel(CodeBuilder& code, ModuleOp module, StringRef name, ArrayRef<bool> isUnaliased,
+void addKernel(CodeBuilder& code, ModuleOp module, const KernelSignature& signature,
                function_ref<void(ArrayRef<Value>)> body) {
   OpBuilder& builder = code.builder();
   builder.setInsertionPointToEnd(kernelsOf(module).getBody());
-  SmallVector<Type> pointers(isUnaliased.size(), code.pointerType());
-  auto kernel = code.create<gpu::GPUFuncOp>(name, builder.getFunctionType(pointers, {}));
+  SmallVector<Type> pointers(signature.pointers.size(), code.pointerType());
+  auto kernel = code.create<gpu::GPUFuncOp>(signature.name, builder.getFunctionType(pointers, {}));
   kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), builder.getUnitAttr());
   kernel.setKnownBlockSize(ArrayRef<int32_t>{kBlockThreads, 1, 1});
+  if (signature.takesAllRegisters)
+    kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(), builder.getI32IntegerAttr(1));
   SmallVector<DictionaryAttr> attributes;
-  NamedAttribute noAlias(LLVM::LLVMDialect::getNoAliasAttrName(), builder.getUnitAttr());
-  for (bool unaliased : isUnaliased)
-    attributes.push_back(unaliased ? builder.getDictionaryAttr(noAlias) : nullptr);
+  for (Access access : signature.pointers) {
+    NamedAttrList promises;
+    if (access != Access::MayAlias)
+      promises.append(LLVM::LLVMDialect::getNoAliasAttrName(), builder.getUnitAttr());
+    if (access == Access::ReadOnly)
+      promises.append(LLVM::LLVMDialect::getReadonlyAttrName(), builder.getUnitAttr());
+    attributes.push_back(promises.getDictionary(builder.getContext()));
+  }
   kernel.setAllArgAttrs(attributes);
   builder.setInsertionPointToStart(&kernel.front());
   body(SmallVector<Value>(kernel.getArguments()));

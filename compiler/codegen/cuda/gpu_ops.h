@@ -12,9 +12,24 @@ namespace tb::cuda {
 /// A module with an empty `gpu.module` in it. Loads the dialects.
 mlir::OwningOpRef<mlir::ModuleOp> createKernelModule(mlir::MLIRContext& context);
 
-/// Adds a kernel that takes a pointer for each of `isUnaliased`, and has `body` fill it.
-void addKernel(CodeBuilder& code, mlir::ModuleOp module, llvm::StringRef name,
-               llvm::ArrayRef<bool> isUnaliased,
+/// What a kernel promises about the bytes behind a pointer.
+enum class Access : uint8_t {
+  /// Nothing writes them, so loads may leave loops, and go through the read-only cache.
+  ReadOnly,
+  /// No other pointer reaches them.
+  Exclusive,
+  MayAlias,
+};
+
+struct KernelSignature {
+  llvm::StringRef name;
+  llvm::SmallVector<Access> pointers;
+  /// Otherwise ptxas saves registers to fit in more threads, and may spill some to do so.
+  bool takesAllRegisters = false;
+};
+
+/// Adds a kernel, and has `body` fill it.
+void addKernel(CodeBuilder& code, mlir::ModuleOp module, const KernelSignature& signature,
                llvm::function_ref<void(llvm::ArrayRef<mlir::Value>)> body);
 
 mlir::Value blockIndex(CodeBuilder& code);

@@ -64,8 +64,10 @@ public:
     Value id = thread.thread();
     Value member = isRow_ ? code.rem(id, members_) : code.div(id, groups());
     Value group = isRow_ ? code.div(id, members_) : code.rem(id, groups());
-    Value part = code.div(thread.block(), blocksPerPart());
-    Value output = code.add(code.mul(code.rem(thread.block(), blocksPerPart()), groups()), group);
+    bool isSplit = partTerms_ < terms_;
+    Value part = isSplit ? code.div(thread.block(), blocksPerPart()) : code.index(0);
+    Value tile = code.sub(thread.block(), code.mul(part, blocksPerPart()));
+    Value output = code.add(code.mul(tile, groups()), group);
     Value exists = code.below(output, outputs_);
 
     SmallVector<Total> totals;

@@ -15,8 +15,8 @@
 //  CHECK-NEXT: %[[DX:.+]] = tb.mul %[[DE]], %[[E]]
 //  CHECK-NEXT: return %[[DX]]
 // LOCATION-LABEL: @chain_runs_backwards
-//       LOCATION: tb.div {{.*}} loc("model.tb":2:1)
-//  LOCATION-NEXT: tb.mul {{.*}} loc("model.tb":1:1)
+//       LOCATION: tb.div {{.*}} loc(fused<"gradient">["model.tb":2:1])
+//  LOCATION-NEXT: tb.mul {{.*}} loc(fused<"gradient">["model.tb":1:1])
 func.func @chain_runs_backwards(%x: !s) -> !s {
   %e = tb.exp %x : !s loc("model.tb":1:1)
   %y = tb.log %e : !s loc("model.tb":2:1)

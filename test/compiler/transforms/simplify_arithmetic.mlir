@@ -153,3 +153,32 @@ func.func @lossy_casts_stay(%x: tensor<4xf64>, %n: !i) -> (tensor<4xf64>, !i) {
   %1 = tb.cast %real : !f to !i
   return %0, %1 : tensor<4xf64>, !i
 }
+
+// Widening loses nothing, but narrowing rounds, and neither 16-bit type holds the other.
+// CHECK-LABEL: @sixteen_bit_casts
+//  CHECK-SAME: (%[[N:.+]]: tensor<4xbf16>, %[[X:.+]]: tensor<4xf32>)
+//       CHECK: %[[ROUNDED:.+]] = tb.cast %[[X]] : tensor<4xf32> to tensor<4xbf16>
+//       CHECK: %[[BACK:.+]] = tb.cast %[[ROUNDED]]
+//       CHECK: %[[HALF:.+]] = tb.cast %[[N]] : tensor<4xbf16> to tensor<4xf16>
+//       CHECK: %[[VIA:.+]] = tb.cast %[[HALF]]
+//       CHECK: return %[[N]], %[[BACK]], %[[VIA]]
+func.func @sixteen_bit_casts(%n: tensor<4xbf16>, %x: tensor<4xf32>)
+    -> (tensor<4xbf16>, tensor<4xf32>, tensor<4xf32>) {
+  %wide = tb.cast %n : tensor<4xbf16> to tensor<4xf32>
+  %same = tb.cast %wide : tensor<4xf32> to tensor<4xbf16>
+  %rounded = tb.cast %x : tensor<4xf32> to tensor<4xbf16>
+  %back = tb.cast %rounded : tensor<4xbf16> to tensor<4xf32>
+  %half = tb.cast %n : tensor<4xbf16> to tensor<4xf16>
+  %via = tb.cast %half : tensor<4xf16> to tensor<4xf32>
+  return %same, %back, %via : tensor<4xbf16>, tensor<4xf32>, tensor<4xf32>
+}
+
+// CHECK-LABEL: @select_before_widening
+//       CHECK: %[[KEPT:.+]] = tb.select {{.+}} : tensor<4xbf16>
+//  CHECK-NEXT: tb.cast %[[KEPT]]
+func.func @select_before_widening(%keep: tensor<4xi1>, %n: tensor<4xbf16>) -> tensor<4xf32> {
+  %zero = tb.constant dense<0.0> : tensor<4xf32>
+  %wide = tb.cast %n : tensor<4xbf16> to tensor<4xf32>
+  %kept = tb.select %keep, %wide, %zero : tensor<4xf32>
+  return %kept : tensor<4xf32>
+}

@@ -109,7 +109,7 @@ void expectAccuracy(const Function& function, std::string_view element, double u
   mlir::MLIRContext context;
   const auto module = parseStage(programFor(function.name, element), "math", context);
   ASSERT_TRUE(module);
-  const auto bytes = compile(*module, {.levels = {cpu::kAvx512, cpu::kAvx2}});
+  const auto bytes = compile(*module, {.targets = {cpu::kAvx512, cpu::kAvx2}});
   ASSERT_TRUE(mlir::succeeded(bytes));
   const auto artifact = runtime::Artifact::fromBytes(*bytes);
 

@@ -5,6 +5,7 @@
 
 #include "compiler/dialect/ops.h"
 #include "test/unit/programs/compiled.h"
+#include "test/unit/programs/compiled_for_gpu.h"
 #include "test/unit/programs/dice.h"
 #include "test/unit/programs/random_program.h"
 
@@ -24,7 +25,28 @@ TEST_P(RandomProgram, CompilesCorrectly) {
   EXPECT_TRUE(compilesCorrectly(program)) << toText(*program.module);
 }
 
+TEST_P(RandomProgram, CompilesCorrectlyForGpu) {
+  TB_SKIP_WITHOUT_CUDA();
+  const Program program = randomProgram(GetParam());
+  EXPECT_TRUE(compilesCorrectlyForGpu(program, gpuLevelFor(GetParam()))) << toText(*program.module);
+}
+
 INSTANTIATE_TEST_SUITE_P(Seed, RandomProgram, testing::Range(0, seedCount(kCompiledSeeds)));
+
+using MixedRandomProgram = testing::TestWithParam<int>;
+
+TEST_P(MixedRandomProgram, CompilesCorrectly) {
+  const Program program = mixedRandomProgram(GetParam());
+  EXPECT_TRUE(compilesCorrectly(program)) << toText(*program.module);
+}
+
+TEST_P(MixedRandomProgram, CompilesCorrectlyForGpu) {
+  TB_SKIP_WITHOUT_CUDA();
+  const Program program = mixedRandomProgram(GetParam());
+  EXPECT_TRUE(compilesCorrectlyForGpu(program, gpuLevelFor(GetParam()))) << toText(*program.module);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seed, MixedRandomProgram, testing::Range(0, seedCount(kMixedSeeds)));
 
 std::vector<std::string> caseNames() {
   std::vector<std::string> names;
@@ -35,17 +57,28 @@ std::vector<std::string> caseNames() {
 }
 
 /// A file of cases/, on random inputs: a shape that seeds seldom reach, or one that once failed.
-using WrittenProgram = testing::TestWithParam<std::string>;
-
-TEST_P(WrittenProgram, CompilesCorrectly) {
-  Program program{
-      .module = parseSourceFile<ModuleOp>(TB_CASES_DIR "/" + GetParam() + ".mlir", &context()),
-      .tolerance = toleranceForSums(Float32Type::get(&context()))};
-  ASSERT_TRUE(program.module);
+Program writtenProgram(const std::string& name) {
+  Program program{.module =
+                      parseSourceFile<ModuleOp>(TB_CASES_DIR "/" + name + ".mlir", &context()),
+                  .tolerance = toleranceForSums(Float32Type::get(&context()))};
+  if (!program.module)
+    throw std::runtime_error("cannot read the case " + name);
   Dice dice(0);
   for (VariableOp variable : program.module->getOps<VariableOp>())
     program.inputs.emplace(variable.getSymName(), dice.tensor(variable.getType()));
-  EXPECT_TRUE(compilesCorrectly(program));
+  return program;
+}
+
+using WrittenProgram = testing::TestWithParam<std::string>;
+
+TEST_P(WrittenProgram, CompilesCorrectly) {
+  EXPECT_TRUE(compilesCorrectly(writtenProgram(GetParam())));
+}
+
+TEST_P(WrittenProgram, CompilesCorrectlyForGpu) {
+  TB_SKIP_WITHOUT_CUDA();
+  for (const int64_t blocks : {cuda::GpuLevel().blocksToFill, int64_t{2}})
+    EXPECT_TRUE(compilesCorrectlyForGpu(writtenProgram(GetParam()), {.blocksToFill = blocks}));
 }
 
 INSTANTIATE_TEST_SUITE_P(Case, WrittenProgram, testing::ValuesIn(caseNames()),

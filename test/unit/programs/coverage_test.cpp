@@ -9,6 +9,7 @@
 #include "test/unit/programs/random_program.h"
 
 #include "mlir/Parser/Parser.h"
+#include "llvm/Support/Regex.h"
 
 #include <set>
 
@@ -55,7 +56,7 @@ public:
 
   void add(const Program& program) {
     const auto planned = parseSourceString<ModuleOp>(
-        *compileToText(*program.module, Stage::Planned, {.levels = {level_}}), &context());
+        *compileToText(*program.module, Stage::Planned, {.targets = {level_}}), &context());
     planned.get().walk([&](FusionOp fusion) { add(fusion); });
   }
 
@@ -71,7 +72,7 @@ private:
   void add(FusionOp fusion) {
     fusion.walk([&](Operation* op) { ops_.insert(op->getName()); });
     const OwningOpRef<ModuleOp> code = ModuleOp::create(fusion.getLoc());
-    const cpu::KernelInfo info = cpu::emitKernel(fusion, "kernel", level_, *code);
+    const KernelInfo info = cpu::emitKernel(fusion, "kernel", level_, *code);
     Operation* hero = findHero(fusion);
     auto note = [&](const char* feature, bool holds) {
       if (holds)
@@ -116,6 +117,25 @@ void expectEveryEmitter(const Coverage& coverage) {
     coverage.expect(emitter, {"ragged tiles"});
 }
 
+/// What the programs are like at `stage`, one after another.
+std::string textAt(Stage stage, const Target& target, Program (*generate)(int), int seeds) {
+  std::string text;
+  for (const int seed : llvm::seq(seeds))
+    text += *compileToText(*generate(seed).module, stage, {.targets = {target}});
+  return text;
+}
+
+TEST(RandomPrograms, ReachEveryFormOfSixteenBitContraction) {
+  const std::string cpu = textAt(Stage::Layout, cpu::kAvx512Bf16, mixedRandomProgram, kMixedSeeds);
+  for (const char* line : {"tb.packed_conv .*xi32>\\)", "tb.conv_filter_grad .*xi32>\\)"})
+    EXPECT_TRUE(llvm::Regex(line, llvm::Regex::Newline).match(cpu)) << line;
+  const std::string gpu = textAt(Stage::Layout, cuda::GpuLevel(), mixedRandomProgram, kMixedSeeds);
+  for (const char* line :
+       {"library_conv output .*xbf16>", "library_conv filter .*xbf16>", "library_conv input .*f16>",
+        "library_conv .*xf16>", "library_matmul .*f16>"})
+    EXPECT_TRUE(llvm::Regex(line, llvm::Regex::Newline).match(gpu)) << line;
+}
+
 TEST(RandomPrograms, ReachEveryOpAndEmitter) {
   loadKernelDialects(context());
   auto levels = llvm::to_vector_of<Coverage, 2>(testedLevels());
@@ -131,11 +151,12 @@ TEST(RandomPrograms, ReachEveryOpAndEmitter) {
   // The first two compute nothing. The compiler makes the others.
   const std::set<StringRef> neverWritten = {
       "program", "custom_gradient", "fusion",           "yield",
-      "copy",    "packed_conv",     "all_reduce_start", "all_reduce_wait"};
+      "copy",    "packed_conv",     "all_reduce_start", "all_reduce_wait",
+      "pair",    "library_conv",    "library_matmul"};
   for (const RegisteredOperationName op : context().getRegisteredOperationsByDialect("tb")) {
     SCOPED_TRACE(op.getStringRef().str());
     EXPECT_NE(written.contains(op), neverWritten.contains(op.stripDialect()));
-    if (op.hasTrait<Pointwise>() || op.hasTrait<Indexing>())
+    if (written.contains(op) && (op.hasTrait<Pointwise>() || op.hasTrait<Indexing>()))
       EXPECT_TRUE(levels.front().hasEmitted(op));
   }
 }

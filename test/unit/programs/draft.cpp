@@ -113,6 +113,28 @@ const Draft::Facts& Draft::factsOf(Value value) {
   return facts_.emplace(op, Facts{std::move(result), exact}).first->second;
 }
 
+void Draft::narrowExactOps(Type narrow) {
+  SmallVector<Operation*> ops;
+  for (Operation& op : *builder_.getBlock()) {
+    const bool moves = (op.hasTrait<Indexing>() && !isa<OverlapAddOp>(op)) || isa<SelectOp>(op);
+    if ((moves || isContraction(&op)) && elementType(op.getResult(0)).isF32() &&
+        isExact(op.getResult(0)))
+      ops.push_back(&op);
+  }
+  for (Operation* op : ops) {
+    OpBuilder around(op);
+    const TensorBuilder b(around, op->getLoc());
+    for (OpOperand& operand : op->getOpOperands())
+      if (elementType(operand.get()).isF32())
+        operand.set(b.cast(operand.get(), narrow));
+    Value result = op->getResult(0);
+    result.setType(tensorType(result).clone(narrow));
+    around.setInsertionPointAfter(op);
+    const Value wide = b.cast(result, around.getF32Type());
+    result.replaceAllUsesExcept(wide, wide.getDefiningOp());
+  }
+}
+
 Program Draft::finish(const Tolerance& tolerance) {
   for (Operation& op : llvm::make_early_inc_range(llvm::reverse(*builder_.getBlock())))
     if (isOpTriviallyDead(&op))

@@ -32,6 +32,10 @@ public:
   /// will compiled code and the interpreter agree on a comparison of it.
   bool isExact(mlir::Value value) { return factsOf(value).isExact; }
 
+  /// Makes contractions and ops that move elements work on `narrow` in place of f32, where their
+  /// results are exact. Compiled code and the interpreter then round the same numbers.
+  void narrowExactOps(mlir::Type narrow);
+
   /// Drops the ops that no store depends on.
   Program finish(const Tolerance& tolerance);
 

@@ -2,6 +2,7 @@
 // NaNs, infinities, poles and the ends of the integers.
 
 #include "test/unit/programs/compiled.h"
+#include "test/unit/programs/compiled_for_gpu.h"
 #include "test/unit/programs/draft.h"
 
 #include <cmath>
@@ -75,6 +76,9 @@ void addBinaryOps(Draft& draft, Value x, Value y) {
 void addUnaryOps(Draft& draft, Value x) {
   for (const Type to : elementTypes())
     keep(draft, draft.builder().cast(x, to));
+  Builder types(&context());
+  for (const Type narrow : {types.getF16Type(), types.getBF16Type()})
+    keep(draft, draft.builder().cast(draft.builder().cast(x, narrow), types.getF32Type()));
   if (elementType(x).isInteger(1))
     return keepEach<NotOp>(draft, x);
   keepEach<NegOp, AbsOp>(draft, x);
@@ -108,6 +112,16 @@ protected:
   Type element() const { return elementTypes()[GetParam()]; }
   Program finish() { return draft.finish(toleranceForOneOp(element())); }
 
+  Program everyOp() {
+    const Value x = draft.input(edgeGrid(element(), 0));
+    const Value y = draft.input(edgeGrid(element(), 1));
+    addUnaryOps(draft, y);
+    addBinaryOps(draft, x, y);
+    if (!element().isInteger(1))
+      addOrderings(draft, x, y);
+    return finish();
+  }
+
   Draft draft;
 };
 
@@ -120,14 +134,11 @@ TEST_P(EdgeValues, AreFolded) {
   EXPECT_TRUE(agree(interpretSimplified(program), interpret(program), program.tolerance));
 }
 
-TEST_P(EdgeValues, AreCompiled) {
-  const Value x = draft.input(edgeGrid(element(), 0));
-  const Value y = draft.input(edgeGrid(element(), 1));
-  addUnaryOps(draft, y);
-  addBinaryOps(draft, x, y);
-  if (!element().isInteger(1))
-    addOrderings(draft, x, y);
-  EXPECT_TRUE(compilesCorrectly(finish()));
+TEST_P(EdgeValues, AreCompiled) { EXPECT_TRUE(compilesCorrectly(everyOp())); }
+
+TEST_P(EdgeValues, AreCompiledForGpu) {
+  TB_SKIP_WITHOUT_CUDA();
+  EXPECT_TRUE(compilesCorrectlyForGpu(everyOp()));
 }
 
 // The simplifier, the emitters and LLVM all have rules for an operand that is known.

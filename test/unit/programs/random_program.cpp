@@ -31,6 +31,14 @@ public:
     a_.takesGradient = dice_.chance(0.4);
   }
 
+  /// Without a gradient, whose roundings would not be those of exact numbers.
+  Composer& inMixedPrecision(Type narrow) {
+    narrow_ = narrow;
+    a_.real = b_.builder().getF32Type();
+    a_.takesGradient = false;
+    return *this;
+  }
+
   Program around(const Theme& theme) {
     const int64_t rank = dice_.between(theme.minRank, theme.maxRank);
     const int64_t elements =
@@ -144,6 +152,8 @@ private:
       storeGradients();
     for (const Value result : results_)
       store(result);
+    if (narrow_)
+      a_.draft.narrowExactOps(narrow_);
     return a_.draft.finish(toleranceForSums(a_.real));
   }
 
@@ -151,6 +161,7 @@ private:
   Dice& dice_;
   TensorBuilder b_;
   SmallVector<Value> results_;
+  Type narrow_;
 };
 
 } // namespace
@@ -159,6 +170,14 @@ Program randomProgram(int seed) {
   if (seed % 3 == 0)
     return Composer(seed, 10'000).wandering(12);
   return Composer(seed, 200'000).around(kThemes[seed % std::size(kThemes)]);
+}
+
+Program mixedRandomProgram(int seed) {
+  Builder types(&context());
+  const Type narrow = seed % 3 == 0 ? types.getF16Type() : types.getBF16Type();
+  return Composer(seed, 200'000)
+      .inMixedPrecision(narrow)
+      .around(kThemes[seed % std::size(kThemes)]);
 }
 
 Program tinyRandomProgram(int seed) { return Composer(seed, 200).wandering(15); }

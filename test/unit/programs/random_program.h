@@ -12,6 +12,10 @@ Program randomProgram(int seed);
 /// How many of them are compiled in a usual run. coverage_test.cpp says what they reach.
 inline constexpr int kCompiledSeeds = 120;
 
+/// The like, with ops on bf16 or f16.
+Program mixedRandomProgram(int seed);
+inline constexpr int kMixedSeeds = 40;
+
 /// Tiny tensors and many steps, so that ops meet in more ways.
 Program tinyRandomProgram(int seed);
 
