@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import host_targets, tbc
+from stand_ins import compile_for_stand_ins
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +30,17 @@ def compile_model(tmp_path_factory):
         defines = [word for name, value in constants.items() for word in ("-D", f"{name}={value}")]
         tbc("compile", source, "-o", artifact, *arguments, *defines)
         return artifact
+
+    return compile_once
+
+
+@pytest.fixture(scope="session")
+def compile_cuda(tmp_path_factory):
+    """As `compile_model`, but gives a `stand_ins.Model`, or skips where there is no toolkit."""
+
+    @functools.cache
+    def compile_once(model, *arguments, **options):
+        return compile_for_stand_ins(tmp_path_factory.mktemp("cuda"), model, *arguments, **options)
 
     return compile_once
 

@@ -134,8 +134,10 @@ std::vector<Descriptor> suggestConfigs(const Descriptor& graph, cudnnBackendHeur
       .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
   if (const auto* properties = std::get_if<Descriptor>(&device))
     heuristic.set(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, *properties);
-  if (!heuristic.tryFinalize())
+  const cudnnStatus_t status = heuristic.tryFinalize();
+  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED)
     return {};
+  checkStatus(status, "cuDNN's heuristic");
   return heuristic.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
                          heuristic.count(CUDNN_ATTR_ENGINEHEUR_RESULTS));
 }
@@ -185,7 +187,7 @@ Plan buildPlan(const Descriptor& config, const Kind& kind, const CudnnDevice& de
     plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, *handle);
   else
     plan.set(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, std::get<Descriptor>(device));
-  if (!plan.tryFinalize() ||
+  if (plan.tryFinalize() != CUDNN_STATUS_SUCCESS ||
       std::cmp_greater(plan.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE), site.workspaceBytes))
     return nullptr;
 

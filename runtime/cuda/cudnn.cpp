@@ -76,9 +76,7 @@ Descriptor& Descriptor::finalize() {
   return *this;
 }
 
-bool Descriptor::tryFinalize() {
-  return cudnn().cudnnBackendFinalize.unchecked(get()) == CUDNN_STATUS_SUCCESS;
-}
+cudnnStatus_t Descriptor::tryFinalize() { return cudnn().cudnnBackendFinalize.unchecked(get()); }
 
 int64_t Descriptor::count(Attribute name) const {
   int64_t count = 0;

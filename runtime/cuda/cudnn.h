@@ -64,7 +64,7 @@ public:
   Descriptor& finalize();
 
   /// For a descriptor that asks cuDNN whether it can do something.
-  bool tryFinalize();
+  cudnnStatus_t tryFinalize();
 
   /// The values of an attribute, of which there are at most `limit`.
   template <typename T>

@@ -93,6 +93,11 @@ DeviceChoice chooseDevice(const Artifact& artifact, const RunOptions& options,
     return chooseCpu(artifact, options, communicator, "the artifact has no CUDA code");
   }
 
+  if (options.verify && !hasCpuCode)
+    throw Error("--verify needs CPU code to compare with, and {} has none; compile it with `tbc "
+                "compile --target cpu --target cuda`",
+                artifact.name());
+
   const HostGpus host = findGpus();
   const std::string mine = obstacle(artifact, targets, host, communicator);
   const std::vector<uint8_t> able = gatherOne<uint8_t>(communicator, mine.empty());

@@ -31,7 +31,8 @@ int64_t fittingBatch(const MemoryNeed& need, uint64_t available, int64_t batch) 
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max(sure, 0.0))));
 }
 
-MemoryNeed arenaNeed(const Artifact& artifact, const schema::Target& target) {
+/// `working` is the part of the arena, besides variables, that shrinks with the batch.
+MemoryNeed arenaNeed(const Artifact& artifact, const schema::Target& target, uint64_t working) {
   uint64_t weights = 0;
   uint64_t batchVariables = 0;
   for (const Variable& variable : artifact.variables()) {
@@ -40,7 +41,6 @@ MemoryNeed arenaNeed(const Artifact& artifact, const schema::Target& target) {
     if (variable.role == schema::Role::Input || variable.role == schema::Role::Output)
       batchVariables += variable.bytes();
   }
-  const uint64_t working = target.temporaries()->bytes() + target.workspace()->bytes();
   const uint64_t scaling = std::min(working + batchVariables, target.arena_bytes());
   return {.fixed = target.arena_bytes() - scaling,
           .scaling = scaling,
@@ -73,7 +73,9 @@ std::string largestGpuParts(const Artifact& artifact, const schema::Target& targ
 } // namespace
 
 MemoryNeed deviceMemoryNeed(const Artifact& artifact, const schema::Target& target, int threads) {
-  return arenaNeed(artifact, target) += {.fixed = threads * target.scratch_bytes() + kProcessBytes};
+  const uint64_t working = target.temporaries()->bytes() + target.workspace()->bytes();
+  return arenaNeed(artifact, target, working) +=
+         {.fixed = threads * target.scratch_bytes() + kProcessBytes};
 }
 
 void checkMemory(std::span<const MemoryNeed> hostRanks, uint64_t available, int64_t batch) {
@@ -97,7 +99,9 @@ void checkMemory(std::span<const MemoryNeed> hostRanks, uint64_t available, int6
 
 MemoryNeed gpuMemoryNeed(const Artifact& artifact, const schema::Target& target,
                          uint64_t prefetchBytes) {
-  return arenaNeed(artifact, target) += {.fixed = kLibraryBytes, .scaling = prefetchBytes};
+  // The libraries' workspace has a floor and a ceiling, so it may not shrink at all.
+  return arenaNeed(artifact, target, target.temporaries()->bytes()) +=
+         {.fixed = kLibraryBytes, .scaling = prefetchBytes};
 }
 
 void checkGpuMemory(const Artifact& artifact, const schema::Target& target, const MemoryNeed& need,

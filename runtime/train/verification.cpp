@@ -118,6 +118,7 @@ private:
   /// Starts from the GPU's state, and leaves the CPU's result on both.
   void check(std::string_view entry) {
     entry_ = entry;
+    lastAgreed_.clear();
     const Snapshot before = save(gpu_);
     restore(cpu_, before);
     compareProducts();
@@ -181,10 +182,13 @@ private:
   }
 
   void judge(std::string_view kind, const std::string& tensor, double error, double tolerance) {
+    // Not every tensor exists on both devices, so the fault may lie anywhere between these two.
     if (!(error <= tolerance))
       throw Error("the CPU and the GPU part {}, at {}: the relative error is {:.1e}, and rounding "
-                  "explains {:.0e}",
-                  where(), tensor, error, tolerance);
+                  "explains {:.0e}{}",
+                  where(), tensor, error, tolerance,
+                  lastAgreed_.empty() ? "" : "; the last tensor to agree was " + lastAgreed_);
+    lastAgreed_ = tensor;
     auto tally = std::ranges::find_if(
         tallies_, [&](const Tally& other) { return other.entry == entry_ && other.kind == kind; });
     if (tally == tallies_.end())
@@ -220,6 +224,7 @@ private:
   /// Counts from 1, once the entry points that start a run are done.
   int64_t step_ = 0;
   std::string entry_;
+  std::string lastAgreed_;
   std::vector<Tally> tallies_;
 };
 

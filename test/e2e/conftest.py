@@ -42,3 +42,15 @@ def trained(classifier, data, tmp_path_factory):
     out = tmp_path_factory.mktemp("trained")
     tbrun(classifier, "--data", data, "--eval-data", data, "--out", out)
     return out
+
+
+@pytest.fixture(scope="session")
+def resnet(compile_cuda):
+    """The small ResNet in f32, for the CPU and the CUDA stand-ins."""
+    return compile_cuda(tiny.RESNET, "--precision", "f32")
+
+
+@pytest.fixture(scope="session")
+def pictures(tmp_path_factory):
+    """19 samples for the small ResNet: on two ranks, 3 steps, with none for rank 1 in the last."""
+    return tiny.save(tiny.pictures(19), tmp_path_factory.mktemp("data") / "pictures.safetensors")

@@ -10,12 +10,26 @@ from safetensors.numpy import load_file, save_file
 CLASSIFIER = Path(__file__).parent / "models" / "classifier.tb"
 CONVNET = CLASSIFIER.with_name("convnet.tb")
 DRAWS = CLASSIFIER.with_name("draws.tb")
+RESNET = CLASSIFIER.with_name("small_resnet.tb")
+WINDOWS = CLASSIFIER.with_name("windows.tb")
 
 
 def samples(count):
     """Inputs for the classifier. The label is the largest of the first three."""
     x = np.random.default_rng(count).standard_normal((count, 6), dtype=np.float32)
     return {"x": x, "labels": x[:, :3].argmax(1)}
+
+
+def pictures(count):
+    """Inputs for the small ResNet. The label is the brightest channel."""
+    x = np.random.default_rng(count).standard_normal((count, 10, 12, 3), dtype=np.float32)
+    return {"x": x, "labels": x.mean((1, 2)).argmax(1)}
+
+
+def line_of(model, text):
+    """The first line of a model that holds `text`, as messages give it."""
+    lines = enumerate(model.read_text().splitlines(), 1)
+    return f"{model.name}:{next(number for number, line in lines if text in line)}"
 
 
 def save(tensors, path):

@@ -1,0 +1,81 @@
+"""A run that diverges names the first tensor that is not finite, on either device."""
+
+import numpy as np
+import pytest
+
+from e2e import tiny
+from harness import assert_fails, read_metrics, read_summary, tbrun
+
+# A negative first input makes a NaN in the layer `root`, and zero makes one in its gradient alone.
+MODEL = """\
+import nn, optim, data
+const batch = 4
+setting epochs = 20
+fn checked(x, first) { x * sqrt(first * (1 + x * x)) }
+train {
+  input x, labels = tensor_set([floats([6]), integers(3)])
+  let hidden = x |> dense@first(8) |> checked@root(x[:, :1])
+  minimize cross_entropy(hidden |> dense@fc(3), labels) with sgd(rate: 0.01)
+}
+"""
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def launch(request, compile_model, compile_cuda):
+    def run_model(*arguments, precision="f32", **options):
+        if request.param == "cuda":
+            return compile_cuda(MODEL, "--precision", precision).run(*arguments, **options)
+        artifact = compile_model(MODEL, "--target", "cpu", "--precision", precision)
+        return tbrun(artifact, *arguments, **options)
+
+    return run_model
+
+
+def data_with(value, sample, folder, count=8):
+    """Samples are taken in order, so on two ranks the last four are rank 1's."""
+    samples = tiny.samples(count)
+    samples["x"][:, 0] = 1
+    samples["x"][sample, 0] = value
+    return tiny.save(samples, folder / "data.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (np.inf, "inf in the input `x` (model.tb:6)"),
+        (-1, "NaN in a result of layer `root` (model.tb:4)"),
+        (0, "in a gradient of layer `root` (model.tb:4)"),
+    ],
+)
+def test_the_message_names_the_rank_and_the_tensor(launch, tmp_path, value, cause):
+    options = ["--data", data_with(value, 6, tmp_path), "--max-skipped-steps", 2]
+    result = launch(*options, "--out", tmp_path / "run", ranks=2, check=False)
+    weights = tmp_path / "run" / "weights.safetensors"
+    assert_fails(result, "up to step 3", "3 steps in a row", "on rank 1 with", cause, weights)
+    assert all(np.isfinite(weight).all() for weight in tiny.read_weights(weights.parent).values())
+
+
+def test_weights_that_are_not_finite_are_named_and_not_saved(launch, tmp_path):
+    options = ["--data", data_with(1, 0, tmp_path), "--out"]
+    launch(*options, tmp_path / "start", "--steps", 0)
+    weights = tiny.read_weights(tmp_path / "start")
+    weights["fc.bias"][1] = np.nan
+    init = tiny.save(weights, tmp_path / "init.safetensors")
+    result = launch(*options, tmp_path / "run", "--init", init, check=False)
+    assert_fails(result, "NaN in the weight `fc.bias` (model.tb:8)", "were not saved")
+    assert not (tmp_path / "run" / "weights.safetensors").exists()
+
+
+def test_skips_that_lower_the_loss_scale_are_only_counted(launch, tmp_path):
+    options = ["--data", data_with(0, slice(None), tmp_path), "--max-skipped-steps", 0, "--out"]
+    result = launch(*options, tmp_path / "short", "--steps", 3, precision="f16")
+    assert "was skipped" not in result.output
+    assert "warning: no update was applied" in result.stderr
+    assert read_summary(tmp_path / "short")["skipped_steps"] == 3
+
+    # Once the scale is at its floor, they count.
+    result = launch(*options, tmp_path / "long", precision="f16", check=False)
+    assert_fails(result, "1 step in a row", "in a gradient of layer")
+    scales = [line["loss_scale"] for line in read_metrics(tmp_path / "long")]
+    assert scales == sorted(set(scales), reverse=True)
+    assert len(scales) > 3
