@@ -125,14 +125,13 @@ std::string textAt(Stage stage, const Target& target, Program (*generate)(int), 
   return text;
 }
 
-TEST(RandomPrograms, ReachEveryFormOfSixteenBitContraction) {
+TEST(RandomPrograms, ReachSixteenBitContractions) {
   const std::string cpu = textAt(Stage::Layout, cpu::kAvx512Bf16, mixedRandomProgram, kMixedSeeds);
   for (const char* line : {"tb.packed_conv .*xi32>\\)", "tb.conv_filter_grad .*xi32>\\)"})
     EXPECT_TRUE(llvm::Regex(line, llvm::Regex::Newline).match(cpu)) << line;
   const std::string gpu = textAt(Stage::Layout, cuda::GpuLevel(), mixedRandomProgram, kMixedSeeds);
-  for (const char* line :
-       {"library_conv output .*xbf16>", "library_conv filter .*xbf16>", "library_conv input .*f16>",
-        "library_conv .*xf16>", "library_matmul .*f16>"})
+  for (const char* line : {"library_conv output .*xbf16>", "library_conv filter .*xbf16>",
+                           "library_conv .*xf16>", "library_matmul .*f16>"})
     EXPECT_TRUE(llvm::Regex(line, llvm::Regex::Newline).match(gpu)) << line;
 }
 

@@ -23,6 +23,10 @@ constexpr Theme kThemes[] = {
     {nullptr, 1, 4},   {convolve, 4, 4}, {reduce, 1, 4},     {matmul, 2, 4},   {convolve, 4, 4},
     {normalize, 2, 4}, {topK, 2, 3},     {scatterAdd, 1, 4}, {convolve, 4, 4}, {pool, 2, 4}};
 
+constexpr Theme kMixedThemes[] = {{convolve, 4, 4}, {matmul, 2, 4},    {nullptr, 1, 4},
+                                  {convolve, 4, 4}, {normalize, 2, 4}, {matmul, 2, 3},
+                                  {convolve, 4, 4}, {pool, 2, 4}};
+
 class Composer {
 public:
   Composer(int seed, int64_t maxElements)
@@ -42,7 +46,7 @@ public:
   Program around(const Theme& theme) {
     const int64_t rank = dice_.between(theme.minRank, theme.maxRank);
     const int64_t elements =
-        dice_.chance(0.6) ? dice_.between(20'000, 100'000) : 20 * dice_.size(1000);
+        dice_.chance(narrow_ ? 0.3 : 0.6) ? dice_.between(20'000, 100'000) : 20 * dice_.size(1000);
     const bool needsFloats = theme.hero == matmul || theme.hero == convolve;
     Dims shape = dice_.shape(rank, elements);
     // Many pixels with few channels, or a few long rows, are split in other ways.
@@ -177,7 +181,7 @@ Program mixedRandomProgram(int seed) {
   const Type narrow = seed % 3 == 0 ? types.getF16Type() : types.getBF16Type();
   return Composer(seed, 200'000)
       .inMixedPrecision(narrow)
-      .around(kThemes[seed % std::size(kThemes)]);
+      .around(kMixedThemes[seed % std::size(kMixedThemes)]);
 }
 
 Program tinyRandomProgram(int seed) { return Composer(seed, 200).wandering(15); }

@@ -14,7 +14,7 @@ inline constexpr int kCompiledSeeds = 120;
 
 /// The like, with ops on bf16 or f16.
 Program mixedRandomProgram(int seed);
-inline constexpr int kMixedSeeds = 40;
+inline constexpr int kMixedSeeds = 64;
 
 /// Tiny tensors and many steps, so that ops meet in more ways.
 Program tinyRandomProgram(int seed);
