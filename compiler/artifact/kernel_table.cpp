@@ -1,7 +1,6 @@
 #include "compiler/artifact/kernel_table.h"
 
 #include "compiler/codegen/common/fusion_analysis.h"
-#include "compiler/transforms/memory_plan.h"
 
 #include "mlir/IR/OperationSupport.h"
 
@@ -20,18 +19,6 @@ llvm::hash_code hashBody(FusionOp fusion) {
   return hash;
 }
 
-NamedAttrList attributesWithoutOffsets(FusionOp fusion) {
-  NamedAttrList attributes(fusion->getAttrDictionary());
-  attributes.erase(kOffsetsAttr);
-  return attributes;
-}
-
-bool areSameKernel(FusionOp a, FusionOp b) {
-  return attributesWithoutOffsets(a) == attributesWithoutOffsets(b) &&
-         OperationEquivalence::isRegionEquivalentTo(&a.getRegion(), &b.getRegion(),
-                                                    OperationEquivalence::IgnoreLocations);
-}
-
 } // namespace
 
 KernelTable::KernelTable(ModuleOp module) {
@@ -41,7 +28,7 @@ KernelTable::KernelTable(ModuleOp module) {
       return; // A part of a batch.
     auto& candidates = kernelsByHash[hashBody(fusion)];
     const auto* same = llvm::find_if(
-        candidates, [&](size_t kernel) { return areSameKernel(kernels_[kernel], fusion); });
+        candidates, [&](size_t kernel) { return computeAlike(kernels_[kernel], fusion); });
     if (same != candidates.end()) {
       indices_[fusion] = *same;
       return;

@@ -108,9 +108,10 @@ def test_a_fixed_scale_stays_even_if_it_overflows(runner, tmp_path):
 
 def test_the_scale_has_a_floor(runner, tmp_path):
     # The loss is finite and its gradient is not, whatever the scale.
-    source = SCALED.read_text().replace("relu()", "relu() |> sqrt() |> abs()")
-    result = runner(source, *F16)("--loss-scale", 16, "--out", tmp_path, check=False)
-    assert_fails(result, "diverged", "model.tb:14")
+    source = SCALED.read_text().replace("relu()", "relu() |> cusp()")
+    source += "fn cusp(x) { x + sqrt(0 * x) }\n"
+    result = runner(source, *F16)("--loss-scale", 16, "--steps", 99, "--out", tmp_path, check=False)
+    assert_fails(result, "diverged", "step 15", "gradient")
     assert scales(tmp_path)[:6] == [16, 8, 4, 2, 1, 1]
     assert min(scales(tmp_path)) == 1
 

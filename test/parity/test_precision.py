@@ -10,7 +10,7 @@ from parity.agreement import Start, overall_and_worst, relative_errors, train_in
 from parity.starting_point import draw
 from peers.resnet20_v2 import ResNet20Recipe
 
-BATCH = 8
+BATCH = 3
 LOSS_SCALE = 1024
 
 

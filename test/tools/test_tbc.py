@@ -77,7 +77,7 @@ def test_a_named_architecture_is_assembled(compile_model):
 
 
 def test_a_kernel_with_too_many_tensors_is_refused_at_its_line(model):
-    pieces = "concat(for i in range(501) { piece@\"p{i}\"() }, 0)"
+    pieces = 'concat(for i in range(501) { piece@"p{i}"() }, 0)'
     source = MODEL.replace("train {", "fn piece() {\n  param p = ones([1])\n  p\n}\n\ntrain {")
     model.write_text(source.replace("dense@fc(3)", f"dense@fc(3) |> max(sum({pieces}))"))
     result = tbc("compile", model, "--target", "cuda", check=False)

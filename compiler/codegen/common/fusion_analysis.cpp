@@ -53,6 +53,11 @@ Operation* producerOf(FusionOp fusion, unsigned result) {
   return part ? producerOf(part, yielded.getResultNumber()) : yielded.getOwner();
 }
 
+bool computeAlike(FusionOp a, FusionOp b) {
+  return OperationEquivalence::isRegionEquivalentTo(&a.getRegion(), &b.getRegion(),
+                                                    OperationEquivalence::IgnoreLocations);
+}
+
 bool needsCoordinates(FusionOp fusion) {
   return llvm::any_of(*fusion.getBody(), [](Operation& op) {
     if (auto broadcast = dyn_cast<BroadcastOp>(op))

@@ -19,6 +19,9 @@ llvm::SmallVector<FusionOp> partsOf(FusionOp fusion);
 /// The op that computes a result, inside whichever part.
 mlir::Operation* producerOf(FusionOp fusion, unsigned result);
 
+/// Whether two fusions differ only in their operands and source locations.
+bool computeAlike(FusionOp a, FusionOp b);
+
 /// Whether any op needs more of an index than its row-major position.
 bool needsCoordinates(FusionOp fusion);
 

@@ -56,33 +56,68 @@ SmallVector<Access> accessesOf(FusionOp fusion) {
   return accesses;
 }
 
-/// A fusion, and the range of the launch's blocks that compute it.
-struct Part {
-  FusionOp fusion;
+/// Parts that compute alike, such as the updates of parameters of one shape. They share their code,
+/// and each has `emitter->blocks()` of the launch's blocks.
+struct Family {
+  SmallVector<FusionOp> parts;
   std::unique_ptr<Emitter> emitter;
-  int64_t firstBlock;
+  int64_t firstBlock = 0;
 };
+
+SmallVector<Family> findFamilies(FusionOp kernel, const GpuLevel& level) {
+  SmallVector<Family> families;
+  for (FusionOp part : partsOf(kernel)) {
+    auto* family = llvm::find_if(
+        families, [&](const Family& other) { return computeAlike(other.parts.front(), part); });
+    if (family == families.end())
+      families.push_back({{part}, chooseEmitter(part, level)});
+    else
+      family->parts.push_back(part);
+  }
+  return families;
+}
 
 class KernelEmitter {
 public:
   KernelEmitter(CodeBuilder& code, FusionOp kernel, ArrayRef<Value> parameters)
       : code_(code), kernel_(kernel), parameters_(parameters), block_(blockIndex(code)) {}
 
-  /// A block finds its part by bisection.
-  void emit(ArrayRef<Part> parts) {
-    if (parts.size() == 1)
-      return emit(parts.front());
-    size_t half = parts.size() / 2;
-    code_.when(
-        code_.below(block_, parts[half].firstBlock), [&] { emit(parts.take_front(half)); },
-        [&] { emit(parts.drop_front(half)); });
+  void emit(ArrayRef<Family> families) {
+    bisect(
+        0, std::ssize(families), [&](int64_t i) { return families[i].firstBlock; },
+        [&](int64_t i) { emit(families[i]); });
   }
 
 private:
-  void emit(const Part& part) {
-    ThreadBuilder thread(code_, part.fusion, part.emitter->lanes(),
-                         code_.add(block_, -part.firstBlock), pointersOf(part.fusion));
-    part.emitter->emit(thread);
+  /// Has `visit` emit each of the cases from `begin` to `end`, for the blocks from its `start` on.
+  void bisect(int64_t begin, int64_t end, function_ref<int64_t(int64_t)> start,
+              function_ref<void(int64_t)> visit) {
+    if (end - begin == 1)
+      return visit(begin);
+    int64_t middle = (begin + end) / 2;
+    code_.when(
+        code_.below(block_, start(middle)), [&] { bisect(begin, middle, start, visit); },
+        [&] { bisect(middle, end, start, visit); });
+  }
+
+  void emit(const Family& family) {
+    SmallVector<Value> pointers = pointersOf(family.parts.front());
+    Value block = code_.add(block_, -family.firstBlock);
+    if (family.parts.size() > 1) {
+      int64_t blocks = family.emitter->blocks();
+      block = code_.rem(block, blocks);
+      auto chosen = llvm::map_to_vector(pointers, [&](Value first) { return code_.local(first); });
+      bisect(
+          0, std::ssize(family.parts), [&](int64_t i) { return family.firstBlock + i * blocks; },
+          [&](int64_t i) {
+            for (auto [variable, pointer] : llvm::zip_equal(chosen, pointersOf(family.parts[i])))
+              code_.store(variable, pointer);
+          });
+      for (auto [pointer, variable] : llvm::zip_equal(pointers, chosen))
+        pointer = code_.loadScalar(variable, pointer.getType());
+    }
+    ThreadBuilder thread(code_, family.parts.front(), family.emitter->lanes(), block, pointers);
+    family.emitter->emit(thread);
   }
 
   SmallVector<Value> pointersOf(FusionOp part) {
@@ -117,15 +152,15 @@ FailureOr<KernelInfo> emitKernel(FusionOp fusion, StringRef name, const GpuLevel
            << "this takes " << fusion.getNumOperands() << " tensors at once, and a GPU kernel has "
            << "room for " << kMaxArguments << "; join them in a few steps, or use --target cpu";
 
-  SmallVector<Part> parts;
+  SmallVector<Family> families = findFamilies(fusion, level);
   int64_t blocks = 0;
-  for (FusionOp part : partsOf(fusion)) {
-    parts.push_back({part, chooseEmitter(part, level), blocks});
-    blocks += parts.back().emitter->blocks();
+  for (Family& family : families) {
+    family.firstBlock = blocks;
+    blocks += std::ssize(family.parts) * family.emitter->blocks();
   }
   CodeBuilder code(UnknownLoc::get(module.getContext()), 1, kIndexBits);
   addKernel(code, module, signature, [&](ArrayRef<Value> parameters) {
-    KernelEmitter(code, fusion, parameters).emit(parts);
+    KernelEmitter(code, fusion, parameters).emit(families);
   });
   return KernelInfo{.phases = {{name.str(), blocks}}};
 }
