@@ -54,14 +54,21 @@ class Trainer:
         self.network = network.train()
         self.optimizer = recipe.optimizer(network)
         self.autocast = autocast
+        self.device = next(network.parameters()).device.type
+        self.scaler = torch.amp.GradScaler(self.device, enabled=autocast is torch.float16)
 
     def step(self, images: Tensor, labels: Tensor, rate: float) -> float:
         """Makes one update and returns the loss. The gradients stay in the parameters."""
+        return self.queue_step(images, labels, rate).item()
+
+    def queue_step(self, images: Tensor, labels: Tensor, rate: float) -> Tensor:
+        """The same, without waiting for a GPU."""
         for group in self.optimizer.param_groups:
             group["lr"] = rate
         self.optimizer.zero_grad()
-        with torch.autocast("cpu", self.autocast, enabled=self.autocast is not None):
+        with torch.autocast(self.device, self.autocast, enabled=self.autocast is not None):
             loss = self.recipe.loss(self.network(images), labels)
-        torch.autograd.backward(loss)
-        self.optimizer.step()
-        return loss.item()
+        torch.autograd.backward(self.scaler.scale(loss))
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        return loss.detach()
