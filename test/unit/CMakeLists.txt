@@ -1,10 +1,14 @@
 find_package(GTest CONFIG REQUIRED)
 
-# tb_unit_test(NAME [LINK targets...] [FILTERS filters...]) builds the current folder's sources into
-# one GoogleTest program, which ctest runs: once for each filter, if there are any, side by side.
+# tb_unit_test(NAME [SOURCES pattern] [LINK targets...] [FILTERS filters...]) builds the current
+# folder's sources into one GoogleTest program, which ctest runs: once for each filter, if there are
+# any, side by side.
 function(tb_unit_test name)
-  cmake_parse_arguments(ARG "" "" "LINK;FILTERS" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  cmake_parse_arguments(ARG "" "SOURCES" "LINK;FILTERS" ${ARGN})
+  if(NOT ARG_SOURCES)
+    set(ARG_SOURCES *.cpp)
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_SOURCES})
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE ${ARG_LINK} GTest::gmock GTest::gtest_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)

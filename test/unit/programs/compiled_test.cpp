@@ -3,17 +3,10 @@
 //   TB_SEEDS=2000 build/test/bin/programs_test --gtest_filter='*RandomProgram.*'
 //   TB_SEEDS=2000 build/test/bin/programs_test --gtest_filter='*RandomProgram.*/1234'
 
-#include "compiler/dialect/ops.h"
 #include "test/unit/programs/compiled.h"
 #include "test/unit/programs/compiled_for_gpu.h"
-#include "test/unit/programs/dice.h"
 #include "test/unit/programs/random_program.h"
-
-#include "mlir/Parser/Parser.h"
-
-#include <filesystem>
-
-using namespace mlir;
+#include "test/unit/programs/written_program.h"
 
 namespace tb::test {
 namespace {
@@ -47,27 +40,6 @@ TEST_P(MixedRandomProgram, CompilesCorrectlyForGpu) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seed, MixedRandomProgram, testing::Range(0, seedCount(kMixedSeeds)));
-
-std::vector<std::string> caseNames() {
-  std::vector<std::string> names;
-  for (const auto& file : std::filesystem::directory_iterator(TB_CASES_DIR))
-    names.push_back(file.path().stem());
-  llvm::sort(names);
-  return names;
-}
-
-/// A file of cases/, on random inputs: a shape that seeds seldom reach, or one that once failed.
-Program writtenProgram(const std::string& name) {
-  Program program{.module =
-                      parseSourceFile<ModuleOp>(TB_CASES_DIR "/" + name + ".mlir", &context()),
-                  .tolerance = toleranceForSums(Float32Type::get(&context()))};
-  if (!program.module)
-    throw std::runtime_error("cannot read the case " + name);
-  Dice dice(0);
-  for (VariableOp variable : program.module->getOps<VariableOp>())
-    program.inputs.emplace(variable.getSymName(), dice.tensor(variable.getType()));
-  return program;
-}
 
 using WrittenProgram = testing::TestWithParam<std::string>;
 

@@ -15,18 +15,6 @@ using runtime::Artifact;
 using runtime::Variable;
 using Bytes = std::vector<std::byte>;
 
-Bytes toBytes(const Variable& variable, const Tensor& tensor) {
-  Bytes bytes(variable.bytes());
-  runtime::withElementType(variable.dtype, [&]<typename T>() {
-    for (auto [position, scalar] : llvm::enumerate(tensor)) {
-      const T value =
-          tensor.isFloat() ? static_cast<T>(scalar.real) : static_cast<T>(scalar.integer);
-      std::memcpy(&bytes[position * sizeof(T)], &value, sizeof(T));
-    }
-  });
-  return bytes;
-}
-
 Tensor toTensor(const Variable& variable, const Bytes& bytes, Type type) {
   Tensor tensor(type);
   runtime::withElementType(variable.dtype, [&]<typename T>() {
@@ -43,6 +31,18 @@ Tensor toTensor(const Variable& variable, const Bytes& bytes, Type type) {
 }
 
 } // namespace
+
+Bytes toBytes(const Variable& variable, const Tensor& tensor) {
+  Bytes bytes(variable.bytes());
+  runtime::withElementType(variable.dtype, [&]<typename T>() {
+    for (auto [position, scalar] : llvm::enumerate(tensor)) {
+      const T value =
+          tensor.isFloat() ? static_cast<T>(scalar.real) : static_cast<T>(scalar.integer);
+      std::memcpy(&bytes[position * sizeof(T)], &value, sizeof(T));
+    }
+  });
+  return bytes;
+}
 
 void soil(runtime::Device& device, const Artifact& artifact) {
   for (const Variable& variable : artifact.variables()) {

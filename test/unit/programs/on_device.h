@@ -11,6 +11,9 @@ namespace tb::test {
 /// The contents of an artifact's variables, in order.
 using Memory = std::vector<std::vector<std::byte>>;
 
+/// The tensor as the variable stores it.
+std::vector<std::byte> toBytes(const runtime::Variable& variable, const reference::Tensor& tensor);
+
 /// Runs on NaNs, which then lie in the results, the temporaries and the scratch memory.
 void soil(runtime::Device& device, const runtime::Artifact& artifact);
 
