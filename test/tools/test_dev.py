@@ -18,7 +18,8 @@ class Checkout:
 
     def __init__(self, folder):
         self.folder = folder
-        shutil.copytree(ROOT / "tools" / "setup", folder / "tools" / "setup")
+        for name in "benchmark", "bundle", "setup":
+            shutil.copytree(ROOT / "tools" / name, folder / "tools" / name)
         shutil.copy(ROOT / "tools" / "dev", folder / "tools")
         shutil.copy(ROOT / "environment.yml", folder)
         (folder / "bin").mkdir()
@@ -92,6 +93,14 @@ def test_conda_creates_an_environment_then_adds_to_it(checkout):
 )
 def test_mistakes_are_named(checkout, arguments, source, message):
     assert_fails(checkout.dev(*arguments, TB_PACKAGES=source), message)
+
+
+def test_the_bundle_s_options_are_checked_before_the_build(checkout):
+    if not Path("/usr/bin/python3").exists():
+        pytest.skip("needs the system's Python")
+    assert_fails(checkout.dev("gpu-bundle", "--models", "absent", TB_PACKAGES="apt"), "absent.tb")
+    assert "--models" in checkout.dev("gpu-bundle", "--help", TB_PACKAGES="apt").stdout
+    assert checkout.calls("cmake") == []
 
 
 def test_the_demo_keeps_only_a_sound_download(checkout, tmp_path):
