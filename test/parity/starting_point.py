@@ -2,7 +2,8 @@
 
 A ReLU whose input lies within rounding of zero is on in one program and off in another. One such
 tie moves the gradients a thousand times as far as all rounding together, so from arbitrary weights
-a comparison of errors is a lottery, and a real mistake can hide in it. These have no such ties.
+a comparison of errors is a lottery, and a real mistake can hide in it. The same goes for the two
+largest values in a max pool's window. These have no such ties.
 """
 
 import copy
@@ -12,26 +13,21 @@ from torch import nn
 
 # How far a batch norm's shift may move, to take zero into a gap between the activations.
 SHIFT_RANGE = 0.05
-# The least lead of a max pool's winner: several times the rounding error of a first layer.
-POOL_MARGIN = 2e-6
+# The least lead of a max pool's winner, for each convolution before it: several times the rounding
+# error that one adds.
+POOL_MARGIN = 4e-6
 
 
-class PoolTie(Exception):
-    pass
-
-
-def draw(recipe, batch, seed):
+def draw(recipe, batch, seed, logit_scale=1):
     """Returns an f32 network, and a batch on which it has no ties."""
     torch.manual_seed(seed)
     network = recipe.network()
     _vary_batch_norms(network)
-    while True:
-        images, labels = recipe.random_batch(batch)
-        try:
-            _move_off_ties(network, images)
-        except PoolTie:
-            continue
-        return network, images, labels
+    *_, classifier = (module for module in network.modules() if isinstance(module, nn.Linear))
+    classifier.weight.detach().mul_(logit_scale)
+    images, labels = recipe.random_batch(batch)
+    _move_off_ties(network, images)
+    return network, images, labels
 
 
 @torch.no_grad()
@@ -50,26 +46,43 @@ def _vary_batch_norms(network):
 
 @torch.no_grad()
 def _move_off_ties(network, images):
-    """Runs a copy in f64, and before each ReLU adjusts the shift of the batch norm last run."""
+    """Runs a copy in f64, and adjusts the layers that have just run wherever it meets a tie."""
     exact = copy.deepcopy(network).double()
-    originals = dict(zip(exact.modules(), network.modules(), strict=True))
-    norms = []
+    convolutions = set()
+    latest = []  # The last convolution and the layers since, each with its input.
 
     def before(module, inputs):
         (x,) = inputs
-        if isinstance(module, nn.BatchNorm2d):
-            norms.append(originals[module])
-        elif isinstance(module, nn.ReLU):
+        if isinstance(module, nn.MaxPool2d):
+            return _break_pool_ties(x, module, list(latest), POOL_MARGIN * len(convolutions))
+        if isinstance(module, nn.Conv2d):
+            convolutions.add(module)
+            latest.clear()
+        if isinstance(module, nn.Conv2d | nn.BatchNorm2d | nn.ReLU | nn.ReLU6):
+            latest.append((module, x))
+        if isinstance(module, nn.ReLU | nn.ReLU6):
+            norm = next(m for m, _ in reversed(latest) if isinstance(m, nn.BatchNorm2d))
             gap = _widest_gap_near_zero(x.transpose(0, 1).flatten(1))
-            norms[-1].bias -= gap.float()
+            norm.bias -= gap
             return x - gap[:, None, None]
-        elif isinstance(module, nn.MaxPool2d) and _least_lead(x, module) < POOL_MARGIN:
-            raise PoolTie
         return None
 
     for module in exact.modules():
         module.register_forward_pre_hook(before)
     exact(images.double())
+    for parameter, adjusted in zip(network.parameters(), exact.parameters(), strict=True):
+        parameter.copy_(adjusted)
+
+
+def _break_pool_ties(x, pool, layers, margin):
+    """Disturbs the filter of each channel that has a tie, and reruns `layers`, until none has."""
+    convolution, source = layers[0]
+    while (tied := _least_leads(x, pool) < margin).any():
+        convolution.weight[tied] *= 1 + 0.1 * torch.randn_like(convolution.weight[tied])
+        x = source
+        for layer, _ in layers:
+            x = layer(x)
+    return x
 
 
 def _widest_gap_near_zero(rows):
@@ -80,9 +93,11 @@ def _widest_gap_near_zero(rows):
     return (values.gather(1, widest) + values.gather(1, widest + 1)).squeeze(1) / 2
 
 
-def _least_lead(x, pool):
-    planes = x.flatten(0, 1)[:, None]
+def _least_leads(x, pool):
+    """For each channel, the least lead of a window's winner over its runner-up."""
+    planes = x.transpose(0, 1).flatten(0, 1)[:, None]
     windows = nn.functional.unfold(planes, pool.kernel_size, 1, pool.padding, pool.stride)
     first, second = windows.topk(2, dim=1).values.unbind(1)
-    # Where the ReLU has made all of a window zero, no gradient passes.
-    return (first - second)[first > 0].min()
+    # No gradient passes through a winner that a ReLU or a ReLU6 has clipped.
+    leads = torch.where((first == 0) | (first == 6), torch.inf, first - second)
+    return leads.reshape(x.shape[1], -1).amin(1)

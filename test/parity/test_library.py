@@ -81,6 +81,11 @@ FUNCTIONS = {
     "max_pool": (IMAGE, "max_pool(x, 3, 2, 1)", planar(lambda x, _: F.max_pool2d(x, 3, 2, 1))),
     "average_pool": (IMAGE, "average_pool(x)", planar(lambda x, _: F.avg_pool2d(x, 2))),
     "global_pool": (IMAGE, "global_average_pool(x)", lambda p: p.x.mean((1, 2))),
+    "channel_shuffle": (
+        [4, 2, 3, 6],
+        "channel_shuffle(x, 2)",
+        planar(lambda x, _: F.channel_shuffle(x, 2)),
+    ),
     "batch_norm": (
         IMAGE,
         "batch_norm(x)",
@@ -183,6 +188,10 @@ OPTIMIZERS = {
         "sgd(rate: 0.1, momentum: 0.8, nesterov: true) |> with_decay(0.3)",
         lambda w: torch.optim.SGD(w, 0.1, 0.8, weight_decay=0.3, nesterov=True),
     ),
+    "caffe2": (
+        "caffe2_sgd(rate: 0.1, momentum: 0.8)",
+        lambda w: torch.optim.SGD(w, 0.1, 0.8, nesterov=True),
+    ),
     "adam": ("adam(rate: 0.1, beta1: 0.7)", lambda w: torch.optim.Adam(w, 0.1, (0.7, 0.999))),
 }
 
@@ -221,6 +230,18 @@ def test_optimizers(limit, compile_model, tmp_path):
     assert torch.equal(ours["frozen.w"], start)
 
 
+def test_caffe2_sgd_keeps_the_rate_in_its_velocity(compile_model, tmp_path):
+    program = f"""{HEADER}
+        train {{
+          input unused = tensor_set([floats()])
+          param w = 0.0
+          minimize {{sum: w, weight: 1}}
+            with caffe2_sgd(rate: where(run.step == 0, 1.0, 0.0), momentum: 0.5)
+        }}"""
+    # The rate drops to zero after one step of 1.5, and the velocity still carries w a quarter on.
+    assert final_state(compile_model(program), tmp_path, "--steps", 2)["w"].item() == -1.75
+
+
 # Schedules.
 
 
@@ -232,6 +253,7 @@ def test_schedules(compile_model, tmp_path):
           param w = 1.0
           report smooth = cosine(2, warmup: 1)
           report stepped = cosine(2, warmup: 2, per_epoch: true)
+          report lifted = warm_up(2, 2, start: 0.5)
           report decayed = step_decay(2, 0.5, every: 1.5)
           report dropped = milestones(2, 0.1, at: drops, out_of: 40)
           minimize w * x with sgd(rate: cosine(2))
@@ -248,6 +270,7 @@ def test_schedules(compile_model, tmp_path):
         "lr": falling(8),
         "smooth": [1, 2, *falling(6)],
         "stepped": [1, 1, 2, 2, 2, 2, 1, 1],
+        "lifted": [1.25, 1.5, 1.75, 2, 2, 2, 2, 2],
         "decayed": [2, 2, 2, 1, 1, 1, 0.5, 0.5],
         "dropped": [2, 2, 0.2, 0.2, 0.2, 0.2, 0.02, 0.02],
     }
@@ -358,11 +381,16 @@ def test_state_is_a_mean_over_real_samples(last, compile_model, tmp_path):
     assert state["updates"].item() == 2
 
 
-def test_batch_norm_keeps_the_spread_of_features_far_from_zero(compile_model, tmp_path):
+@pytest.mark.parametrize(
+    "call",
+    ["batch_norm(x)", "batch_norm(reshape(x, [4, 1, 1, 1]), two_pass: true)"],
+    ids=["rows", "images"],
+)
+def test_batch_norm_keeps_the_spread_of_features_far_from_zero(call, compile_model, tmp_path):
     program = f"""{HEADER}
         train {{
           input x = tensor_set([floats([1])])
-          minimize batch_norm(x) ** 2 with sgd(rate: 0)
+          minimize {call} ** 2 with sgd(rate: 0)
         }}"""
     x = 10_000 + torch.tensor([[-1.5], [-0.5], [0.5], [1.5]])
     state = final_state(compile_model(program), tmp_path, "--data", save_samples(tmp_path, x))
