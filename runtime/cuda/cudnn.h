@@ -49,7 +49,8 @@ public:
   /// `T` must be the C type that `type` stands for.
   template <typename T>
   Descriptor& setList(Attribute name, Type type, std::span<const T> values) {
-    cudnn().cudnnBackendSetAttribute(get(), name, type, std::ssize(values), values.data());
+    cudnn().cudnnBackendSetAttribute(get(), name, type, std::ssize(values),
+                                     static_cast<const void*>(values.data()));
     return *this;
   }
 

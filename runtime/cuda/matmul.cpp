@@ -180,11 +180,12 @@ Problem matmulProblem(const schema::Matmul& call, cublasLtHandle_t handle, const
   // An algorithm is opaque, but the heuristic's order is the same in every run.
   int position = 0;
   for (const cublasLtMatmulHeuristicResult_t& suggestion : product->suggestAlgorithms()) {
-    const Plan plan = std::bind_front(&Product::enqueue, product, suggestion.algo);
+    const auto build = [product, algorithm = suggestion.algo]() -> Plan {
+      return std::bind_front(&Product::enqueue, product, algorithm);
+    };
     if (suggestion.state == CUBLAS_STATUS_SUCCESS &&
         suggestion.workspaceSize <= site.workspaceBytes)
-      problem.candidates.push_back(
-          {fmt::format("suggestion {}", position), [plan] { return plan; }});
+      problem.candidates.push_back({fmt::format("suggestion {}", position), build});
     ++position;
   }
   return problem;

@@ -15,9 +15,9 @@ constexpr const char* kAbsence =
 
 HostGpus findGpus() { return {.absence = kAbsence}; }
 
-GpuContext::GpuContext(int ordinal) : device_(ordinal) { refuse(); }
+GpuContext::GpuContext(int ordinal) : device_(ordinal) {}
 GpuContext::~GpuContext() = default;
-uint64_t GpuContext::freeBytes() const { refuse(); }
+uint64_t GpuContext::freeBytes() const { throw Error("cannot use GPU {}: {}", device_, kAbsence); }
 
 std::unique_ptr<Device> createCudaDevice(const schema::Target&, const CudaJob&) { refuse(); }
 std::unique_ptr<Device> createCudaDevice(const schema::Target&, const CudaOptions&) { refuse(); }
