@@ -70,6 +70,11 @@ LogicalResult CodeGenerator::compile(ModuleOp functions, const cuda::GpuLevel& l
   return success();
 }
 
+std::optional<int64_t> CodeGenerator::workspaceBytes() {
+  TargetCode code{.target = target_};
+  return emitKernels(code.kernels) ? std::optional(code.workspaceBytes()) : std::nullopt;
+}
+
 FailureOr<TargetCode> CodeGenerator::generate() {
   TargetCode code{.target = target_};
   OwningOpRef<ModuleOp> functions = emitKernels(code.kernels);

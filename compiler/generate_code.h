@@ -18,6 +18,9 @@ public:
 
   const KernelTable& kernels() const { return kernels_; }
 
+  /// What the kernels need of the arena beside their operands. Nothing after an error.
+  std::optional<int64_t> workspaceBytes();
+
   mlir::FailureOr<TargetCode> generate();
   mlir::FailureOr<std::string> generateText(Stage stage);
 

@@ -3,6 +3,7 @@
 #include "compiler/pipeline.h"
 
 #include "compiler/generate_code.h"
+#include "compiler/transforms/memory_plan.h"
 #include "compiler/transforms/passes.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -12,8 +13,14 @@ using namespace mlir;
 namespace tb {
 namespace {
 
+/// Batching brings results forward, which under a memory limit only tiny ones can afford.
+constexpr int64_t kFrugalPartBytes = 256 << 10;
+/// Packing leaves gaps, so the bytes that may be live are found by trial. The last try allows none.
+constexpr int kMaxFittingTries = 6;
+
 /// Adds the passes that lead to `stage` from the stage before it.
-void addPasses(Stage stage, const Target& target, Precision precision, PassManager& passes) {
+void addPasses(Stage stage, const Target& target, Precision precision,
+               std::optional<int64_t> liveBytes, PassManager& passes) {
   auto addToEntries = [&](std::unique_ptr<Pass> pass) {
     passes.addNestedPass<func::FuncOp>(std::move(pass));
   };
@@ -54,11 +61,15 @@ void addPasses(Stage stage, const Target& target, Precision precision, PassManag
     break;
   case Stage::Scheduled:
     addToEntries(createSchedule());
+    // Only a schedule shows what is live together.
+    if (liveBytes)
+      addToEntries(createRecompute({.liveBytes = *liveBytes}));
     // Buckets fill in the order in which the schedule makes gradients ready.
     addToEntries(createBucketCollectives());
     // Batching only moves kernels forward, and so keeps the waits late.
     if (gpu)
-      addToEntries(createBatchKernels());
+      addToEntries(liveBytes ? createBatchKernels({.partBytes = kFrugalPartBytes})
+                             : createBatchKernels());
     break;
   case Stage::Planned:
     // Lifetimes are known only now, and nothing may move afterwards.
@@ -87,10 +98,21 @@ public:
       return emitError(UnknownLoc::get(module().getContext()))
              << "the program is already laid out for " << nameOf(*bound)
              << ", and cannot be compiled for " << nameOf(target_);
+    if (options_.memoryLimit && goal >= Stage::Scheduled)
+      return failure(failed(runPasses(Stage::Fused)) || failed(planWithin(*options_.memoryLimit)));
+    return runPasses(goal);
+  }
+
+  CodeGenerator codeGenerator() {
+    return {module(), target_, options_.toolkit, [this](StringRef phase) { report(phase); }};
+  }
+
+private:
+  LogicalResult runPasses(Stage goal, std::optional<int64_t> liveBytes = std::nullopt) {
     while (stage_ < std::min(goal, Stage::Planned)) {
       stage_ = next(stage_);
       PassManager passes(module().getContext());
-      addPasses(stage_, target_, options_.precision, passes);
+      addPasses(stage_, target_, options_.precision, liveBytes, passes);
       if (failed(passes.run(module())))
         return failure();
       markStage(module(), stage_, target_);
@@ -99,11 +121,36 @@ public:
     return success();
   }
 
-  CodeGenerator codeGenerator() {
-    return {module(), target_, options_.toolkit, [this](StringRef phase) { report(phase); }};
+  /// Goes on to `Planned` with as little computed twice as fits the arena in `limit`.
+  LogicalResult planWithin(uint64_t limit) {
+    const OwningOpRef<ModuleOp> start = std::move(module_);
+    const Stage startStage = stage_;
+    std::optional<int64_t> liveBytes;
+    std::optional<int64_t> workspace;
+    for (int tries = 1;; ++tries) {
+      module_ = start.get().clone();
+      stage_ = startStage;
+      if (failed(runPasses(Stage::Planned, liveBytes)))
+        return failure();
+      // A kernel that runs twice needs no more of it.
+      if (!workspace && !(workspace = codeGenerator().workspaceBytes()))
+        return failure();
+      const ArenaSpan temporaries = temporariesOf(module());
+      const int64_t arena = temporaries.offset + temporaries.bytes + *workspace;
+      if (std::cmp_less_equal(arena, limit))
+        return success();
+      if (liveBytes == 0)
+        return emitError(UnknownLoc::get(module().getContext()))
+               << "for " << nameOf(target_) << " the program does not fit in the memory limit; "
+               << "the smallest that it can have is " << llvm::divideCeilSigned(arena, 1 << 20)
+               << "M, or less with a smaller -D batch";
+      // Each miss is made up for more generously than the last.
+      const int64_t fewer =
+          liveBytes.value_or(temporaries.bytes) - tries * (arena - static_cast<int64_t>(limit));
+      liveBytes = tries + 1 < kMaxFittingTries ? std::max<int64_t>(fewer, 0) : 0;
+    }
   }
 
-private:
   /// Reports the time since the last report.
   void report(StringRef phase) {
     const auto now = std::chrono::steady_clock::now();

@@ -24,6 +24,8 @@ struct CompileOptions {
   std::vector<Target> targets = {cpu::kAvx2};
   /// Has no effect on a module that is past `Source`.
   Precision precision = Precision::F32;
+  /// The most bytes that a target's arena may have. Values are computed again to stay within it.
+  std::optional<uint64_t> memoryLimit;
   /// Needed for PTX.
   std::optional<cuda::Toolkit> toolkit;
   /// If set, is told the wall time of each phase as the phase ends.

@@ -26,8 +26,8 @@ inline std::string nameOf(const Target& target) {
 /// CPUs, then GPUs, and of each the most preferred first.
 inline std::vector<Target> allTargets() {
   std::vector<Target> targets(cpu::kLevels.begin(), cpu::kLevels.end());
-  for (auto newest = cuda::kCapabilities.rbegin(); newest != cuda::kCapabilities.rend(); ++newest)
-    targets.emplace_back(cuda::GpuLevel{.capability = *newest, .isAssembled = true});
+  for (const int capability : cuda::kCapabilities)
+    targets.emplace_back(cuda::GpuLevel{.capability = capability, .isAssembled = true});
   targets.emplace_back(cuda::GpuLevel());
   return targets;
 }

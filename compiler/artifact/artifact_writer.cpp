@@ -1,10 +1,18 @@
 #include "compiler/artifact/artifact_writer.h"
 
 #include "compiler/artifact/describe.h"
+#include "compiler/transforms/memory_plan.h"
 
 #include <xxhash.h>
 
 namespace tb {
+
+int64_t TargetCode::workspaceBytes() const {
+  int64_t bytes = 0;
+  for (const KernelInfo& kernel : kernels)
+    bytes = std::max(bytes, kernel.workspaceBytes);
+  return alignUp(bytes, arenaAlignmentOf(target));
+}
 
 ArtifactWriter::ArtifactWriter(mlir::ModuleOp module)
     : program_(std::make_unique<schema::ProgramT>(describeProgram(module))) {

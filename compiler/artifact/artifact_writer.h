@@ -20,6 +20,9 @@ struct TargetCode {
   /// A shared object, or PTX.
   std::string code;
   std::string cubin;
+
+  /// Kernels run one at a time, so they share one workspace.
+  int64_t workspaceBytes() const;
 };
 
 /// Builds an artifact as runtime/artifact/schema.fbs defines it.

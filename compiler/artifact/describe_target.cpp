@@ -145,18 +145,16 @@ void addCode(const KernelTable& kernels, const TargetCode& code, schema::TargetT
   target.block_threads = cuda::kBlockThreads;
 }
 
-/// Kernels run one at a time, so they share one workspace, which ends the arena.
+/// The workspace ends the arena.
 void addMemory(ModuleOp module, const TargetCode& code, schema::TargetT& target) {
   for (auto variable : module.getOps<VariableOp>())
     target.variable_offsets.push_back(spanOf(variable).offset);
   const ArenaSpan temporaries = temporariesOf(module);
-  ArenaSpan workspace{temporaries.offset + temporaries.bytes, 0};
+  const ArenaSpan workspace{temporaries.offset + temporaries.bytes, code.workspaceBytes()};
   const int64_t alignment = arenaAlignmentOf(code.target);
   int64_t scratchBytes = 0;
-  for (const KernelInfo& kernel : code.kernels) {
-    workspace.bytes = std::max(workspace.bytes, alignUp(kernel.workspaceBytes, alignment));
+  for (const KernelInfo& kernel : code.kernels)
     scratchBytes = std::max(scratchBytes, alignUp(kernel.scratchBytes, alignment));
-  }
   target.temporaries = boxed(temporaries);
   target.workspace = boxed(workspace);
   target.arena_bytes = workspace.offset + workspace.bytes;

@@ -57,4 +57,6 @@ def Tb_Role : Tb_Enum<"Role", "role of a variable",
 def Tb_Predicate : Tb_Enum<"Predicate", "comparison", ["Eq", "Ne", "Lt", "Le", "Gt", "Ge"]>;
 def Tb_ConvKind : Tb_Enum<"ConvKind", "tensor that a convolution computes",
     ["Output", "Input", "Filter"]>;
+def Tb_ConvMethod : Tb_Enum<"ConvMethod", "way to compute a convolution",
+    ["Direct", "Depthwise", "Winograd"]>;
 def Tb_Combiner : Tb_Enum<"Combiner", "way to combine elements", ["Sum", "Max", "Min"]>;

@@ -7,10 +7,21 @@ def Tb_PackedConvOp : Tb_HeroOp<"packed_conv"> {
     o % width of panel o / width, and columns past the last channel are ignored. The result's
     shape says how many rows and columns are computed, so `padding` is only (top, left). It may be
     negative. The operands may be results of `pair`.
+
+    Two methods have filters of their own:
+
+      depthwise  [1, 1, KH, KW, 1, channels]. Each channel is a group.
+      winograd   [groups, panels, 4, 4, I, width], for a 3 x 3 filter g with no stride or dilation.
+                 It holds G g G', and each 2 x 2 of the result is A' (filter * (B' d B)) A, summed
+                 over I, for the 4 x 4 of input d under it. winograd.h has the matrices.
   }];
   let arguments = (ins Tb_TensorOf<[F32, F64, I32]>:$input, Tb_TensorOf<[F32, F64, I32]>:$filter,
                        DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
-                       DenseI64ArrayAttr:$padding);
+                       DenseI64ArrayAttr:$padding,
+                       DefaultValuedOptionalAttr<Tb_ConvMethod, "ConvMethod::Direct">:$method);
+  let assemblyFormat = [{
+    `` custom<Method>($method) operands attr-dict `:` functional-type(operands, results)
+  }];
 }
 
 def Tb_PairOp : Tb_Op<"pair", [Pure, Tb_Pointwise, SameTypeOperands,

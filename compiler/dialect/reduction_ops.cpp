@@ -1,4 +1,5 @@
 #include "compiler/dialect/verify.h"
+#include "compiler/dialect/winograd.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -163,6 +164,19 @@ LogicalResult PackedConvOp::verify() {
   if (failed(verify::shape(*this, "an output", getResult(), result)))
     return failure();
   Dims shape(shapeOf(getFilter()));
+  if (getMethod() != ConvMethod::Direct && elementType(getInput()).isInteger())
+    return emitOpError() << "takes pairs only by the direct method";
+  if (getMethod() == ConvMethod::Depthwise) {
+    result.back() = shapeOf(getInput()).back();
+    return failure(failed(verify::shape(*this, "an output", getResult(), result)) ||
+                   failed(verify::shape(*this, "a filter", getFilter(),
+                                        {1, 1, shape[2], shape[3], 1, result.back()})));
+  }
+  if (getMethod() == ConvMethod::Winograd) {
+    if (getStrides() != DimsRef{1, 1} || getDilations() != DimsRef{1, 1})
+      return emitOpError() << "has no stride or dilation by Winograd's method";
+    shape[2] = shape[3] = winograd::kInputs;
+  }
   const int64_t groups = shape.front();
   shape[1] = llvm::divideCeilSigned(shapeOf(getResult()).back() / groups, shape.back());
   shape[4] = shapeOf(getInput()).back() / groups;

@@ -1,5 +1,7 @@
 #include "compiler/reference/evaluate.h"
 
+#include "compiler/dialect/winograd.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <bit>
@@ -128,6 +130,35 @@ Tensor compute(LibraryConvOp op, Operands x) {
   return transposed(filterGradient(op, *x[0], *x[1], plain), inversePermutation(toPlain));
 }
 
+/// Each place in a 2 x 2 of the result is a 4 x 4 convolution of stride 2, with a filter of its
+/// own.
+Tensor convolveByWinograd(PackedConvOp op, const Tensor& input, const Tensor& filter) {
+  using namespace winograd;
+  Tensor output(op.getType());
+  const DimsRef shape = output.shape();
+  forEachIndex({std::min(kOutputs, shape[1]), std::min(kOutputs, shape[2])}, [&](DimsRef place) {
+    Tensor plain(filter.type());
+    forEachIndex(plain.shape(), [&](DimsRef i) {
+      forEachIndex({kInputs, kInputs}, [&](DimsRef k) {
+        plain.at(i).real += kOutput.at[place[0]][k[0]] * kOutput.at[place[1]][k[1]] *
+                            filter.at({i[0], i[1], k[0], k[1]}).real * kInput.at[k[0]][i[2]] *
+                            kInput.at[k[1]][i[3]];
+      });
+    });
+    Tensor part(output.type().clone({shape[0], windowCount(shape[1] - place[0], 1, kOutputs),
+                                     windowCount(shape[2] - place[1], 1, kOutputs), shape[3]}));
+    const Dims strides = {kOutputs, kOutputs};
+    Convolution conv = describe(op, input, plain, part);
+    conv.strides = strides;
+    conv.forEachTerm(
+        [&](int64_t i, int64_t f, int64_t o) { part[o].real += input[i].real * plain[f].real; });
+    forEachIndex(part.shape(), [&](DimsRef i) {
+      output.at({i[0], kOutputs * i[1] + place[0], kOutputs * i[2] + place[1], i[3]}) = part.at(i);
+    });
+  });
+  return output;
+}
+
 Tensor compute(PackedConvOp op, Operands x) {
   const Tensor& packed = *x[1];
   const DimsRef shape = packed.shape(); // [groups, panels, KH, KW, I, width]
@@ -138,7 +169,8 @@ Tensor compute(PackedConvOp op, Operands x) {
     const int64_t o = i[0] % outputs;
     filter.at(i) = packed.at({i[0] / outputs, o / shape[5], i[2], i[3], i[1], o % shape[5]});
   });
-  return convolve(op, *x[0], filter);
+  return op.getMethod() == ConvMethod::Winograd ? convolveByWinograd(op, *x[0], filter)
+                                                : convolve(op, *x[0], filter);
 }
 
 /// The low or the high numbers of a tensor of pairs.

@@ -27,14 +27,11 @@ namespace tb {
 
 namespace {
 
-/// A kernel that moves more takes over 20 microseconds at 3 TB/s, and hides its own launch.
-constexpr int64_t kMaxPartBytes = 64 << 20;
-
-bool isSmall(FusionOp fusion) {
+bool isSmall(FusionOp fusion, int64_t partBytes) {
   int64_t bytes = 0;
   for (Value value : llvm::concat<Value>(fusion.getOperands(), fusion.getResults()))
     bytes += byteSize(value.getType());
-  return bytes <= kMaxPartBytes && !isLibraryCall(findHero(fusion));
+  return bytes <= partBytes && !isLibraryCall(findHero(fusion));
 }
 
 /// Moves the load, the constant or the views that give `value` ahead of `op`.
@@ -75,15 +72,16 @@ void merge(ArrayRef<FusionOp> parts) {
 
 class Batcher {
 public:
-  void run(Block& block) {
+  void run(Block& block, int64_t partBytes) {
     for (auto load : block.getOps<LoadOp>())
       for (OpOperand* use : usesThroughViews(load))
         readers_[load.getVariableAttr()].push_back(use->getOwner());
     for (auto store : block.getOps<StoreOp>())
       overwritten_[storageOf(store.getValue()).getOwner()].push_back(store.getVariableAttr());
 
-    for (FusionOp fusion : llvm::filter_to_vector(block.getOps<FusionOp>(), isSmall))
-      add(fusion);
+    for (FusionOp fusion : llvm::to_vector(block.getOps<FusionOp>()))
+      if (isSmall(fusion, partBytes))
+        add(fusion);
     for (const Batch& batch : batches_)
       if (batch.parts.size() > 1)
         merge(batch.parts);
@@ -134,9 +132,11 @@ private:
 };
 
 struct BatchKernels : impl::BatchKernelsBase<BatchKernels> {
+  using Base::Base;
+
   void runOnOperation() override {
     if (!runsOnce(getOperation()))
-      Batcher().run(getOperation().front());
+      Batcher().run(getOperation().front(), partBytes);
   }
 };
 

@@ -9,6 +9,8 @@
 // the input's gradient is therefore a dense convolution with its own taps, and no zero is
 // multiplied. Fusion later folds the interleaving into whatever reads the gradient.
 //
+// conv_method.h says which convolutions are depthwise or Winograd's, with filters of their own.
+//
 // 16-bit operands are widened, and the result is rounded. With a bf16 dot product they are paired
 // instead, each element with the one that lies half of a summed axis further on.
 //
@@ -16,6 +18,7 @@
 // Ensures:  the only contractions are `packed_conv` and `conv_filter_grad`, and none gives a
 //           16-bit result.
 
+#include "compiler/codegen/cpu/conv_method.h"
 #include "compiler/codegen/cpu/register_tile.h"
 #include "compiler/transforms/passes.h"
 #include "compiler/transforms/replace_contractions.h"
@@ -168,15 +171,43 @@ private:
       input = b_.reshape(asFactors(b_.reshape(input, {x[0], x[1], x[2], groups, x[3] / groups}), 4),
                          {x[0], x[1], x[2], groups * f[2]});
 
+    ConvMethod method = cpu::chooseConvMethod(f, shape, strides, dilations, elementType(filter));
+    return b_.cast(b_.create<PackedConvOp>(sumsOf(filter, shape), widen(input),
+                                           pack(filter, method), strides, dilations, padding,
+                                           method),
+                   element);
+  }
+
+  Value pack(Value filter, ConvMethod method) {
+    ArrayRef<int64_t> f = shapeOf(filter);
+    if (method == ConvMethod::Depthwise)
+      return b_.reshape(b_.transpose(filter, {1, 2, 3, 4, 0}), {1, 1, f[3], f[4], 1, f[0]});
     int64_t width =
         cpu::chooseRegisterTile(level_, elementBytes(elementType(filter)), f[1]).width();
     int64_t panels = llvm::divideCeilSigned(f[1], width);
     Value packed = b_.pad(filter, {f[0], panels * width, f[2], f[3], f[4]}, {0, 0, 0, 0, 0});
     packed = b_.transpose(b_.reshape(packed, {f[0], panels, width, f[2], f[3], f[4]}),
                           {0, 1, 4, 5, 3, 2});
-    return b_.cast(b_.create<PackedConvOp>(sumsOf(filter, shape), widen(input), packed, strides,
-                                           dilations, padding),
-                   element);
+    return method == ConvMethod::Winograd ? transformTaps(transformTaps(packed, 2), 3) : packed;
+  }
+
+  /// Applies Winograd's matrix for filters along `axis`.
+  Value transformTaps(Value filter, int64_t axis) {
+    Dims one(shapeOf(filter));
+    one[axis] = 1;
+    SmallVector<Value> rows(winograd::kFilter.rows);
+    for (int64_t tap = 0; tap < winograd::kTaps; ++tap) {
+      Dims starts(one.size(), 0);
+      starts[axis] = tap;
+      Value taps = b_.slice(filter, one, starts);
+      for (auto [row, coefficients] : llvm::zip(rows, winograd::kFilter.at)) {
+        if (coefficients[tap] == 0)
+          continue;
+        Value term = b_.mul(taps, b_.splatLike(taps, coefficients[tap]));
+        row = row ? b_.add(row, term) : term;
+      }
+    }
+    return b_.concat(rows, axis);
   }
 
   TensorBuilder b_;

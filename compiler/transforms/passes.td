@@ -45,6 +45,12 @@ def Schedule : Pass<"tb-schedule", "::mlir::func::FuncOp"> {
   let summary = "Orders kernels so that little memory is live at once";
 }
 
+def Recompute : Pass<"tb-recompute", "::mlir::func::FuncOp"> {
+  let summary = "Runs kernels again, in place of keeping their results, until little is live at once";
+  let options = [Option<"liveBytes", "live-bytes", "int64_t", "0",
+                        "The most that temporaries should take at any step">];
+}
+
 def BucketCollectives : Pass<"tb-bucket-collectives", "::mlir::func::FuncOp"> {
   let summary = "Groups all_reduces into buckets that start early and are waited for late";
   // The default is that of PyTorch's DistributedDataParallel.
@@ -54,6 +60,9 @@ def BucketCollectives : Pass<"tb-bucket-collectives", "::mlir::func::FuncOp"> {
 
 def BatchKernels : Pass<"tb-batch-kernels", "::mlir::func::FuncOp"> {
   let summary = "Lets small kernels that do not depend on each other share a launch";
+  // A kernel that moves more takes over 20 microseconds at 3 TB/s, and hides its own launch.
+  let options = [Option<"partBytes", "part-bytes", "int64_t", "64 << 20",
+                        "The most that a small kernel moves">];
 }
 
 def PlanMemory : Pass<"tb-plan-memory", "::mlir::ModuleOp"> {

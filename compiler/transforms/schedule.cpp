@@ -31,21 +31,6 @@ namespace tb {
 
 namespace {
 
-bool isStored(Value value) {
-  return llvm::any_of(usesThroughViews(value), [](OpOperand* use) {
-    auto sum = dyn_cast<AllReduceOp>(use->getOwner());
-    return sum ? isStored(sum.getResult()) : isa<StoreOp>(use->getOwner());
-  });
-}
-
-SetVector<Value> valuesReadBy(Operation* op) {
-  SetVector<Value> values;
-  if (!isa<ReshapeOp>(op))
-    for (Value operand : op->getOperands())
-      values.insert(viewedValue(operand));
-  return values;
-}
-
 /// What both steps of the schedule know about an entry point's memory.
 class MemoryUse {
 public:

@@ -29,4 +29,19 @@ bool isPersistent(Value value) {
   return isa<LoadOp, ConstantOp>(viewedValue(value).getDefiningOp());
 }
 
+bool isStored(Value value) {
+  return llvm::any_of(usesThroughViews(value), [](OpOperand* use) {
+    auto sum = dyn_cast<AllReduceOp>(use->getOwner());
+    return sum ? isStored(sum.getResult()) : isa<StoreOp>(use->getOwner());
+  });
+}
+
+SetVector<Value> valuesReadBy(Operation* op) {
+  SetVector<Value> values;
+  if (!isa<ReshapeOp>(op))
+    for (Value operand : op->getOperands())
+      values.insert(viewedValue(operand));
+  return values;
+}
+
 } // namespace tb

@@ -15,4 +15,10 @@ llvm::SmallVector<mlir::OpOperand*> usesThroughViews(mlir::Value value);
 /// Whether `value` is a view of a variable or a literal, whose bytes outlive the entry point.
 bool isPersistent(mlir::Value value);
 
+/// Whether `value` ends up in a variable, and so can be computed there.
+bool isStored(mlir::Value value);
+
+/// The values whose bytes `op` reads, through any views. A view itself reads none.
+llvm::SetVector<mlir::Value> valuesReadBy(mlir::Operation* op);
+
 } // namespace tb

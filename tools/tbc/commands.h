@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,7 @@ struct CompileArguments {
   std::string precision;
   std::string lossScale;
   std::vector<std::string> targets;
+  std::optional<uint64_t> memoryLimit;
   std::string stage;
   bool showTimes = false;
 };

@@ -136,6 +136,7 @@ bool runCompile(const CompileArguments& arguments) {
   const std::optional<Stage> stage = stageToEmit(arguments.stage);
   CompileOptions options{.targets = parseTargets(arguments.targets, precision),
                          .precision = precision,
+                         .memoryLimit = arguments.memoryLimit,
                          .toolkit = cuda::Toolkit::find()};
   const fs::path source = findModel(arguments.source.path);
   const fs::path output = chooseOutput(arguments, source);

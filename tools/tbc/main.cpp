@@ -48,6 +48,11 @@ void addCompileOptions(CLI::App& command, CompileArguments& arguments) {
       ->delimiter(',')
       ->allow_extra_args(false);
   command
+      .add_option("--memory-limit", arguments.memoryLimit,
+                  "Compute activations again until a rank's arena fits, such as 1500M")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
+  command
       .add_option("--emit", arguments.stage,
                   fmt::format("Write a stage as text instead: {}", fmt::join(stageNames(), ", ")))
       ->type_name("STAGE");

@@ -172,9 +172,13 @@ Value ElementEmitter::emitPieces(ValueRange pieces, int64_t axis, const Point& p
   Coords coords = point.coords;
   for (Value piece : pieces) {
     int64_t size = shapeOf(piece)[axis];
+    SmallVector<Value> conditions = {math_.inRange(coords[axis], size)};
+    // A vector that runs along the axis meets only one or two pieces, and branches past the rest.
+    if (int64_t reach = code_.lanes() - 1; coords[axis].isContiguous())
+      conditions.push_back(code_.below(code_.add(coords[axis].base, reach), size + reach));
     value = guard(
-        point, element, math_.inRange(coords[axis], size),
-        [&](Value mask) { return emitAt(piece, coords, mask); }, [&] { return value; });
+        point, element, conditions, [&](Value mask) { return emitAt(piece, coords, mask); },
+        [&] { return value; });
     coords[axis] = math_.add(coords[axis], -size);
   }
   return value;

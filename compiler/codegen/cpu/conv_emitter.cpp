@@ -1,4 +1,4 @@
-// Emits `packed_conv`. A task takes a tile of pixels and a block of output channels:
+// Emits `packed_conv` directly. A task takes a tile of pixels and a block of output channels:
 //
 //   for block of input channels:
 //     fill the patch                    the ops before the hero, such as batch norm and ReLU
@@ -44,18 +44,9 @@ public:
       Value group = task[1];
       Block outputs = kernel_.block(outputs_, task[2]);
       Value sums = multiply(pixels, group, outputs);
-
-      writer.beginColumns(task[0], kernel_.math().mul({group}, conv_.outputChannels), outputs);
-      pixels.forEachVector(
-          group, conv_.groups, outputs, [&](Point& point, Value pixel, Coord channel) {
-            Value row = code_.advance(sums, element_,
-                                      code_.sub(code_.mul(pixel, sumStride_), outputs.begin));
-            point.known[op_] = kernel_.load(row, element_, channel, nullptr);
-            writer.writeColumns(point, channel);
-          });
+      writeSums(kernel_, op_, writer, task[0], pixels, group, outputs, sums, sumStride_);
     });
     writer.finish();
-    kernel_.info().flops = conv_.flops(elementType(op_.getInput()));
   }
 
 private:
@@ -74,9 +65,7 @@ private:
 
   /// Returns the sums, as [pixel, channel].
   Value multiply(const PixelTile& pixels, Value group, const Block& outputs) {
-    SmallVector<int32_t> rowOffsets;
-    for (int64_t pixel = 0; pixel < pixels_.pixelsPerTile(); ++pixel)
-      rowOffsets.push_back(patch_.pixelOffset(pixel));
+    SmallVector<int32_t> rowOffsets = patch_.pixelOffsets();
     rowOffsets.resize(llvm::alignTo(rowOffsets.size(), tile_.rows));
     SmallVector<int32_t> runOffsets;
     for (int64_t tap = 0; tap < conv_.taps(); tap += tapsPerRun())

@@ -99,6 +99,11 @@ int32_t Patch::pixelOffset(int64_t pixel) const {
                               pixel % tiles_.columns * conv_.columns.patchStride() * pixelStride_);
 }
 
+SmallVector<int32_t> Patch::pixelOffsets() const {
+  return llvm::map_to_vector(llvm::seq(tiles_.pixelsPerTile()),
+                             [&](int64_t pixel) { return pixelOffset(pixel); });
+}
+
 int32_t Patch::tapOffset(int64_t tap) const {
   return static_cast<int32_t>(tap / conv_.columns.taps * conv_.rows.patchDilation() * rowStride_ +
                               tap % conv_.columns.taps * conv_.columns.patchDilation() *
@@ -113,6 +118,8 @@ void Patch::fill(KernelBuilder& kernel, Value patch, Value input, const PixelTil
   const ConvAxis& rows = conv_.rows;
   const ConvAxis& columns = conv_.columns;
 
+  // A masked store takes some CPUs dozens of cycles. So a ragged end spills into the next pixels,
+  // which are filled later, or into the room after the last.
   auto fillPixel = [&](Value target, const Coords& coords, Value inside) {
     auto copy = [&] {
       kernel.forEachVector(channels, [&](Coord channel, Value mask) {
@@ -120,12 +127,12 @@ void Patch::fill(KernelBuilder& kernel, Value patch, Value input, const PixelTil
         point.coords.push_back(conv_.groups == 1
                                    ? channel
                                    : math.add(math.mul({group}, conv_.inputChannels), channel));
-        kernel.store(target, channel, kernel.evaluate(input, point), mask);
+        kernel.store(target, channel, kernel.evaluate(input, point), nullptr);
       });
     };
     code.when(inside, copy, [&] {
-      kernel.forEachVector(channels, [&](Coord channel, Value mask) {
-        kernel.store(target, channel, code.zero(element), mask);
+      kernel.forEachVector(channels, [&](Coord channel, Value) {
+        kernel.store(target, channel, code.zero(element), nullptr);
       });
     });
   };
@@ -145,6 +152,20 @@ void Patch::fill(KernelBuilder& kernel, Value patch, Value input, const PixelTil
                   code.both(isInside(code, rows, row), isInside(code, columns, column)));
       });
     });
+  });
+}
+
+void writeSums(KernelBuilder& kernel, PackedConvOp conv, ResultWriter& writer, Value number,
+               const PixelTile& pixels, Value group, const Block& outputs, Value sums,
+               int64_t sumStride) {
+  CodeBuilder& code = kernel.code();
+  Type element = elementType(conv);
+  int64_t groups = shapeOf(conv.getFilter()).front();
+  writer.beginColumns(number, kernel.math().mul({group}, outputs.blocks.size), outputs);
+  pixels.forEachVector(group, groups, outputs, [&](Point& point, Value pixel, Coord channel) {
+    Value row = code.advance(sums, element, code.sub(code.mul(pixel, sumStride), outputs.begin));
+    point.known[conv] = kernel.load(row, element, channel, nullptr);
+    writer.writeColumns(point, channel);
   });
 }
 

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "compiler/codegen/cpu/kernel_builder.h"
+#include "compiler/codegen/cpu/result_writer.h"
 
 namespace tb::cpu {
 
@@ -40,11 +40,6 @@ struct ConvGeometry {
 
   int64_t taps() const { return rows.taps * columns.taps; }
   int64_t pixels() const { return images * rows.outputs * columns.outputs; }
-  /// A pair, which is an integer, counts as two factors.
-  int64_t flops(mlir::Type factor) const {
-    return (factor.isInteger() ? 4 : 2) * pixels() * taps() * groups * inputChannels *
-           outputChannels;
-  }
 };
 
 /// A split of the output pixels. A tile is some whole images or some whole rows of one image, so
@@ -91,9 +86,12 @@ class Patch {
 public:
   Patch(const ConvGeometry& conv, const PixelTiles& tiles, int64_t pixelStride);
 
-  int64_t size() const { return tiles_.images.blockSize * imageStride_; }
+  /// With room for a vector after the last pixel.
+  int64_t size() const { return tiles_.images.blockSize * imageStride_ + kAvx512.vectorBytes / 4; }
   /// Where the window of the tile's pixel starts.
   int32_t pixelOffset(int64_t pixel) const;
+  /// The same for each pixel of a tile.
+  llvm::SmallVector<int32_t> pixelOffsets() const;
   /// Where a tap lies within a window.
   int32_t tapOffset(int64_t tap) const;
 
@@ -107,6 +105,12 @@ private:
   int64_t rowStride_;
   int64_t imageStride_;
 };
+
+/// The end of a convolution's task: `writer` takes tile `number` of the result from `sums`, which
+/// are [pixel, channel of `outputs`].
+void writeSums(KernelBuilder& kernel, PackedConvOp conv, ResultWriter& writer, mlir::Value number,
+               const PixelTile& pixels, mlir::Value group, const Block& outputs, mlir::Value sums,
+               int64_t sumStride);
 
 /// A row stride of at least `size` elements at which rows do not crowd into a few cache sets.
 int64_t staggeredStride(int64_t size, int64_t lanes);

@@ -10,6 +10,10 @@ namespace tb::cpu {
 void emitLoop(KernelBuilder& kernel, ReduceOp reduce);
 void emitConv(KernelBuilder& kernel, PackedConvOp conv);
 void emitFilterGrad(KernelBuilder& kernel, ConvFilterGradOp grad);
+void emitDepthwiseConv(KernelBuilder& kernel, PackedConvOp conv);
+void emitDepthwiseFilterGrad(KernelBuilder& kernel, ConvFilterGradOp grad);
+void emitWinogradConv(KernelBuilder& kernel, PackedConvOp conv);
+void emitWinogradFilterGrad(KernelBuilder& kernel, ConvFilterGradOp grad);
 void emitScatterAdd(KernelBuilder& kernel, ScatterAddOp scatter);
 void emitTopK(KernelBuilder& kernel, TopKOp topK);
 

@@ -1,17 +1,12 @@
-// Emits `conv_filter_grad`, a product whose sum runs over the pixels. A task takes a block of input
-// channels, a block of output channels and a share of the pixels:
+// Emits `conv_filter_grad` directly, as a product whose sum runs over the pixels. In each task:
 //
 //   for tile of pixels:
 //     fill the patch, and pack the output's gradient into panels     with the ops fused before each
 //     for panel:  sums += patch' x panel
-//   transpose the sums into the filter's layout
-//
-// A small filter has too few blocks to occupy the cores, so its pixels are shared out as well.
 
-#include "compiler/codegen/cpu/conv_tiles.h"
 #include "compiler/codegen/cpu/emitters.h"
+#include "compiler/codegen/cpu/filter_grad_tasks.h"
 #include "compiler/codegen/cpu/micro_kernels.h"
-#include "compiler/codegen/cpu/partial_results.h"
 
 using namespace mlir;
 
@@ -20,9 +15,6 @@ namespace {
 
 /// A panel of this many pixels stays in the L1 cache, or nearly.
 constexpr int64_t kMaxPixels = 128;
-constexpr int64_t kWantedTasks = 16;
-/// With fewer pixels than this, writing a partial result would cost a task more than a few percent.
-constexpr int64_t kMinPixelsPerShare = 1024;
 
 struct ChannelBlocks {
   Blocks inputs;
@@ -65,35 +57,12 @@ public:
         sumStride_(staggeredStride(channels_.outputs.blockSize, tile_.lanes)) {}
 
   void emit() {
-    int64_t blocks = conv_.groups * channels_.inputs.count() * channels_.outputs.count();
-    int64_t wantedShares = std::clamp<int64_t>(conv_.pixels() / kMinPixelsPerShare, 1,
-                                               llvm::divideCeilSigned(kWantedTasks, blocks));
-    Blocks shares =
-        Blocks::atMost(pixels_.count(), llvm::divideCeilSigned(pixels_.count(), wantedShares));
-
-    PartialResult result(kernel_, 0, Combiner::Sum, shares.count());
-    kernel_.addPhase(
-        {shares.count(), conv_.groups, channels_.outputs.count(), channels_.inputs.count()},
-        [&](ArrayRef<Value> task) {
-          Value group = task[1];
-          Block outputs = kernel_.block(channels_.outputs, task[2]);
-          Block inputs = kernel_.block(channels_.inputs, task[3]);
-          Value sums = multiply(kernel_.block(shares, task[0]), group, inputs, outputs);
-
-          int64_t filterRow = conv_.inputChannels * conv_.taps();
-          Value firstOutput = code_.add(code_.mul(group, conv_.outputChannels), outputs.begin);
-          Value corner =
-              code_.add(code_.mul(firstOutput, filterRow), code_.mul(inputs.begin, conv_.taps()));
-          emitMatrixTranspose(kernel_, element_,
-                              {.from = sums,
-                               .fromRowStride = code_.index(sumStride_),
-                               .rows = code_.mul(inputs.length, conv_.taps()),
-                               .columns = outputs.length,
-                               .to = code_.advance(result.part(task[0]), element_, corner),
-                               .toRowStride = code_.index(filterRow)});
+    emitFilterGradTasks(
+        kernel_, op_,
+        {conv_.groups, pixels_.count(), channels_.inputs, channels_.outputs, sumStride_},
+        [&](const FilterGradTask& task) {
+          return multiply(task.share, task.group, task.inputs, task.outputs);
         });
-    PartialResult::combine(kernel_, result);
-    kernel_.info().flops = conv_.flops(elementType(op_.getInput()));
   }
 
 private:

@@ -113,6 +113,11 @@ Value KernelBuilder::table(ArrayRef<int32_t> values) {
   return code_.create<LLVM::AddressOfOp>(global);
 }
 
+Value KernelBuilder::lookUp(Value table, Value entry) {
+  Type i32 = code_.builder().getI32Type();
+  return code_.resize(code_.loadScalar(code_.advance(table, i32, entry), i32), code_.indexType());
+}
+
 void KernelBuilder::callHelper(StringRef name, ArrayRef<Value> arguments,
                                function_ref<void(ArrayRef<Value>)> define) {
   if (!module_.lookupSymbol(name))

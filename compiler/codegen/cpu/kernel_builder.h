@@ -64,6 +64,8 @@ public:
   Value allocateScratch(mlir::Type element, int64_t count);
   /// The address of a constant array of i32.
   Value table(llvm::ArrayRef<int32_t> values);
+  /// An entry of such an array, as an index.
+  Value lookUp(Value table, Value entry);
   /// Calls the module's helper `name`, which `define` builds from its parameters on first use.
   void callHelper(llvm::StringRef name, llvm::ArrayRef<Value> arguments,
                   llvm::function_ref<void(llvm::ArrayRef<Value>)> define);

@@ -38,10 +38,6 @@ void emitTile(KernelBuilder& kernel, const RegisterTile& tile, Type factor, cons
   auto multiplyAdd = [&](Value a, Value b, Value sum) {
     return arePairs ? dotPairs(kernel, a, b, sum) : code.multiplyAdd(a, b, sum);
   };
-  auto lookUp = [&](Value table, Value entry) {
-    Type i32 = code.builder().getI32Type();
-    return code.resize(code.loadScalar(code.advance(table, i32, entry), i32), entry.getType());
-  };
   auto vectorAt = [&](Value row, int64_t vector) {
     return code.advance(row, element, code.index(vector * tile.lanes));
   };
@@ -49,13 +45,13 @@ void emitTile(KernelBuilder& kernel, const RegisterTile& tile, Type factor, cons
   SmallVector<Value> rows;
   SmallVector<SmallVector<Value>> sums(tile.rows);
   for (int64_t m = 0; m < tile.rows; ++m) {
-    rows.push_back(code.advance(p.a, element, lookUp(p.rowOffsets, code.add(firstRow, m))));
+    rows.push_back(code.advance(p.a, element, kernel.lookUp(p.rowOffsets, code.add(firstRow, m))));
     for (int64_t n = 0; n < tile.vectors; ++n)
       sums[m].push_back(code.local(code.spread(code.zero(element))));
   }
 
   code.loop(p.runs, [&](Value run) {
-    Value aRun = lookUp(p.runOffsets, run);
+    Value aRun = kernel.lookUp(p.runOffsets, run);
     Value bRun = code.advance(p.b, element, code.mul(run, p.bRunStride));
     code.loop(p.steps, [&](Value step) {
       Value aOffset = code.add(aRun, code.mul(step, p.aStepStride));

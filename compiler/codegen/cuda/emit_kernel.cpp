@@ -1,9 +1,9 @@
 #include "compiler/codegen/cuda/emit_kernel.h"
 
+#include "compiler/codegen/common/flops.h"
 #include "compiler/codegen/common/fusion_analysis.h"
 #include "compiler/codegen/cuda/emitters.h"
 #include "compiler/dialect/locations.h"
-#include "compiler/dialect/shapes.h"
 
 using namespace mlir;
 
@@ -17,15 +17,10 @@ constexpr int64_t kMaxWorkspaceBytes = 512 << 20;
 /// Plans are chosen at launch, but memory is planned now. So a call gets an allowance, which for a
 /// convolution has room to rearrange each of its tensors.
 KernelInfo describeLibraryCall(Operation* call) {
-  KernelInfo info{.workspaceBytes = kBaseWorkspaceBytes};
-  if (auto matmul = dyn_cast<LibraryMatmulOp>(call)) {
-    int64_t depth = swapLastAxes(shapeOf(matmul.getLhs()), matmul.getTransposeLhs()).back();
-    info.flops = 2 * depth * elementCount(shapeOf(matmul));
+  KernelInfo info{.workspaceBytes = kBaseWorkspaceBytes, .flops = flopsOf(call)};
+  auto conv = dyn_cast<LibraryConvOp>(call);
+  if (!conv)
     return info;
-  }
-  auto conv = cast<LibraryConvOp>(call);
-  info.flops = 2 * elementCount(shapeOf(conv.getOutput())) *
-               elementCount(shapeOf(conv.getFilter()).drop_front());
   for (Value tensor : {conv.getInput(), conv.getFilter(), conv.getOutput()})
     info.workspaceBytes += byteSize(tensor.getType());
   info.workspaceBytes = std::min(info.workspaceBytes, kMaxWorkspaceBytes);

@@ -17,8 +17,8 @@ inline constexpr int64_t kMaxArguments = 500;
 /// What cuBLASLt assumes of a pointer.
 inline constexpr int64_t kArenaAlignment = 256;
 
-/// The compute capabilities that code can be generated for: 90 is 9.0.
-inline constexpr std::array kCapabilities = {75, 80, 86, 89, 90, 100, 103, 120};
+/// The compute capabilities that code can be generated for, the newest first: 90 is 9.0.
+inline constexpr std::array kCapabilities = {120, 103, 100, 90, 89, 86, 80, 75};
 
 /// The GPUs that code is generated for: those of a compute capability, and all later ones.
 struct GpuLevel {

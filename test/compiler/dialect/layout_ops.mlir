@@ -61,3 +61,23 @@ func.func @no_arithmetic_in_16_bits(%x: tensor<4xbf16>) {
   %y = tb.add %x, %x : tensor<4xbf16>
   return
 }
+
+// -----
+
+func.func @winograd_needs_4x4(%x: tensor<1x4x4x2xf32>, %w: tensor<1x1x3x3x2x8xf32>) {
+  // expected-error @+1 {{needs a filter of shape [1, 1, 4, 4, 2, 8], not [1, 1, 3, 3, 2, 8]}}
+  %y = tb.packed_conv winograd %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
+                                       padding = array<i64: 0, 0>}
+      : (tensor<1x4x4x2xf32>, tensor<1x1x3x3x2x8xf32>) -> tensor<1x2x2x8xf32>
+  return
+}
+
+// -----
+
+func.func @depthwise_keeps_channels(%x: tensor<1x4x4x2xf32>, %w: tensor<1x1x3x3x1x8xf32>) {
+  // expected-error @+1 {{needs an output of shape [1, 2, 2, 2], not [1, 2, 2, 8]}}
+  %y = tb.packed_conv depthwise %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
+                                        padding = array<i64: 0, 0>}
+      : (tensor<1x4x4x2xf32>, tensor<1x1x3x3x1x8xf32>) -> tensor<1x2x2x8xf32>
+  return
+}

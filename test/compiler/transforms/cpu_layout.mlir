@@ -59,3 +59,21 @@ func.func @filter_gradient_stays(%x: tensor<1x4x4x3xf32>, %dy: tensor<1x4x4x2xf3
       : (tensor<1x4x4x3xf32>, tensor<1x4x4x2xf32>) -> tensor<2x3x1x1xf32>
   return %dw : tensor<2x3x1x1xf32>
 }
+
+// CHECK-LABEL: @methods
+//       CHECK: tb.packed_conv winograd {{.+}} tensor<1x1x4x4x16x16xf32>)
+//       CHECK: tb.packed_conv %{{.+}} tensor<1x1x3x3x16x16xf32>)
+//       CHECK: tb.packed_conv depthwise {{.+}} tensor<1x1x3x3x1x16xf32>)
+!image = tensor<2x8x8x16xf32>
+func.func @methods(%x: !image, %w: tensor<16x16x3x3xf32>, %d: tensor<16x1x3x3xf32>) -> !image {
+  %dense = tb.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
+                           padding = array<i64: 1, 1, 1, 1>, groups = 1}
+      : (!image, tensor<16x16x3x3xf32>) -> !image
+  %dilated = tb.conv %dense, %w {strides = array<i64: 1, 1>, dilations = array<i64: 2, 2>,
+                                 padding = array<i64: 2, 2, 2, 2>, groups = 1}
+      : (!image, tensor<16x16x3x3xf32>) -> !image
+  %depthwise = tb.conv %dilated, %d {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
+                                     padding = array<i64: 1, 1, 1, 1>, groups = 16}
+      : (!image, tensor<16x1x3x3xf32>) -> !image
+  return %depthwise : !image
+}

@@ -1,0 +1,42 @@
+// Which way a convolution or its filter gradient is computed. The layout pass and the emitters
+// agree on it through this file.
+
+#pragma once
+
+#include "compiler/dialect/ops.h"
+#include "compiler/dialect/shapes.h"
+#include "compiler/dialect/winograd.h"
+
+namespace tb::cpu {
+
+/// `filter` is [groups, O, I, KH, KW] and `output` [N, H, W, C]. `factor` is the type multiplied.
+inline ConvMethod chooseConvMethod(DimsRef filter, DimsRef output, DimsRef strides,
+                                   DimsRef dilations, mlir::Type factor) {
+  // Each tap of a depthwise filter is code of its own.
+  constexpr int64_t kMaxDepthwiseTaps = 64;
+  // With fewer channels or pixels, the transforms cost what the products save.
+  constexpr int64_t kMinChannels = 12;
+  constexpr int64_t kMinSide = 4;
+  // A tile's transformed input is held for all channels, and summed in one go.
+  constexpr int64_t kMaxInputChannels = 1024;
+
+  if (factor.isInteger())
+    return ConvMethod::Direct;
+  if (filter[0] > 1 && filter[1] * filter[2] == 1 && filter[3] * filter[4] <= kMaxDepthwiseTaps)
+    return ConvMethod::Depthwise;
+  const bool isDense3x3 = filter.take_back(2) == DimsRef{winograd::kTaps, winograd::kTaps} &&
+                          strides == DimsRef{1, 1} && dilations == DimsRef{1, 1};
+  const bool pays = std::min(filter[1], filter[2]) >= kMinChannels &&
+                    filter[2] <= kMaxInputChannels && std::min(output[1], output[2]) >= kMinSide;
+  return isDense3x3 && pays ? ConvMethod::Winograd : ConvMethod::Direct;
+}
+
+inline ConvMethod chooseConvMethod(ConvFilterGradOp op) {
+  Dims filter(shapeOf(op));
+  filter.front() /= op.getGroups();
+  filter.insert(filter.begin(), op.getGroups());
+  return chooseConvMethod(filter, shapeOf(op.getOutput()), op.getStrides(), op.getDilations(),
+                          elementType(op.getInput()));
+}
+
+} // namespace tb::cpu
