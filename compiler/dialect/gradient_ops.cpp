@@ -5,7 +5,8 @@ using namespace mlir;
 namespace tb {
 
 LogicalResult GradientOp::verify() {
-  if (failed(verify::rank(*this, "an output", getOutput(), 0)))
+  if (failed(verify::rank(*this, "an output", getOutput(), 0)) ||
+      (getScale() && failed(verify::rank(*this, "a scale", getScale(), 0))))
     return failure();
   return verify::types(*this, "results", getResultTypes(), getInputs().getTypes());
 }

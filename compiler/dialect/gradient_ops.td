@@ -1,11 +1,19 @@
 // Ops that direct differentiation. None is left after `tb-differentiate`.
 
-def Tb_GradientOp : Tb_Op<"gradient", [Pure]> {
+def Tb_GradientOp : Tb_Op<"gradient", [Pure, AttrSizedOperandSegments]> {
   let summary = "The gradient of a scalar with respect to each of `inputs`";
-  let description = [{ It is zero for an input on which `output` does not depend. }];
-  let arguments = (ins Tb_FloatTensor:$output, Variadic<Tb_FloatTensor>:$inputs);
+  let description = [{
+    It is zero for an input on which `output` does not depend.
+
+    With a `scale`, the results and every gradient on the way to them are multiplied by that scalar.
+    A custom gradient, which need not be linear, still sees its own without it.
+  }];
+  let arguments = (ins Tb_FloatTensor:$output, Variadic<Tb_FloatTensor>:$inputs,
+                       Optional<Tb_FloatTensor>:$scale);
   let results = (outs Variadic<Tb_FloatTensor>:$results);
-  let assemblyFormat = "$output `wrt` $inputs attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = [{
+    $output `wrt` $inputs (`scaled_by` $scale^)? attr-dict `:` functional-type(operands, results)
+  }];
   let hasVerifier = 1;
 }
 

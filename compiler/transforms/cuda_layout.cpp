@@ -82,18 +82,27 @@ Matrix withoutTranspose(Value matrix, const TensorBuilder& b) {
 }
 
 Value lowerMatmul(MatmulOp op, const TensorBuilder& b) {
-  // The wider types run well on rows of any length, and need no copy that could pad them.
-  const int64_t rank = rankOf(op);
-  const Dims axes = isNarrow(elementType(op)) ? Dims{rank - 2, rank - 1} : Dims();
-  auto padded = [&](Value tensor) {
-    return inWholeVectors(shapeOf(tensor), axes, elementType(op));
-  };
   const Matrix lhs = withoutTranspose(op.getLhs(), b);
   const Matrix rhs = withoutTranspose(op.getRhs(), b);
-  const Value left = padTo(b, lhs.stored, padded(lhs.stored));
-  const Value right = padTo(b, rhs.stored, padded(rhs.stored));
-  const Value result = b.create<LibraryMatmulOp>(tensorType(op).clone(padded(op)), left, right,
-                                                 lhs.isTransposed, rhs.isTransposed);
+  // A size is padded if it is the length of any of the three's rows. The wider types run well on
+  // rows of any length, and need no copy that could pad them.
+  const bool padsRows = lhs.isTransposed;
+  const bool padsDepth = !lhs.isTransposed || rhs.isTransposed;
+  auto padded = [&](Value matrix, bool first, bool second) {
+    Dims axes;
+    if (first)
+      axes.push_back(rankOf(op) - 2);
+    if (second)
+      axes.push_back(rankOf(op) - 1);
+    return inWholeVectors(shapeOf(matrix), isNarrow(elementType(op)) ? axes : Dims(),
+                          elementType(op));
+  };
+  const Value left = padTo(
+      b, lhs.stored, swapLastAxes(padded(op.getLhs(), padsRows, padsDepth), lhs.isTransposed));
+  const Value right =
+      padTo(b, rhs.stored, swapLastAxes(padded(op.getRhs(), padsDepth, true), rhs.isTransposed));
+  const Value result = b.create<LibraryMatmulOp>(tensorType(op).clone(padded(op, padsRows, true)),
+                                                 left, right, lhs.isTransposed, rhs.isTransposed);
   return cutTo(b, result, shapeOf(op));
 }
 

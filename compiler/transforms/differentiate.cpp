@@ -41,7 +41,7 @@ public:
   LogicalResult run() {
     const SmallVector<Operation*> forward = findDependentOps();
     const TensorBuilder here(builder_, request_.getLoc());
-    accumulate(here, request_.getOutput(), here.splatLike(request_.getOutput(), 1));
+    accumulate(here, request_.getOutput(), scaleLike(here, request_.getOutput()));
     for (Operation* op : llvm::reverse(forward))
       if (failed(propagate(op)))
         return failure();
@@ -55,6 +55,13 @@ public:
   }
 
 private:
+  /// The request's scale, or else 1, in the type of `value`.
+  Value scaleLike(const TensorBuilder& b, Value value) {
+    if (!request_.getScale())
+      return b.splatLike(value, 1);
+    return b.broadcast(b.cast(request_.getScale(), elementType(value)), shapeOf(value), {});
+  }
+
   /// Fills `dependent_`, and returns the ops that added to it, in order.
   SmallVector<Operation*> findDependentOps() {
     dependent_.insert_range(request_.getInputs());
@@ -94,11 +101,15 @@ private:
   void inlineBackward(const TensorBuilder& builder, CustomGradientOp op, Value gradient) {
     Block* backward = op.getBody();
     IRMapping mapping;
-    mapping.map(backward->getArgument(0), gradient);
+    const bool isScaled = static_cast<bool>(request_.getScale());
+    mapping.map(backward->getArgument(0),
+                isScaled ? builder.div(gradient, scaleLike(builder, gradient)) : gradient);
     for (Operation& inner : backward->without_terminator())
       builder_.clone(inner, mapping);
-    for (auto [input, yielded] : llvm::zip_equal(op.getInputs(), backward->back().getOperands()))
-      accumulate(builder, input, mapping.lookupOrDefault(yielded));
+    for (auto [input, yielded] : llvm::zip_equal(op.getInputs(), backward->back().getOperands())) {
+      const Value term = mapping.lookupOrDefault(yielded);
+      accumulate(builder, input, isScaled ? builder.mul(term, scaleLike(builder, term)) : term);
+    }
   }
 
   void accumulate(const TensorBuilder& builder, Value value, Value term) {

@@ -100,8 +100,8 @@ std::vector<Tensor> Entry::differentiateLoss() {
   if (program_.scaling == nullptr)
     return graph_.gradient(loss.sum, values);
 
-  const Value factor = step("scale_factor", {graph_.load(kScale), loss.weight});
-  std::vector<Tensor> gradients = graph_.gradient(stepTensor("scale", {loss.sum, factor}), values);
+  const Tensor factor = stepTensor("scale_factor", {graph_.load(kScale), loss.weight});
+  std::vector<Tensor> gradients = graph_.gradient(loss.sum, values, factor);
   for (auto [parameter, gradient] : llvm::zip_equal(parameters_, gradients)) {
     moveTo(parameter.name);
     gradient = stepTensor("unscale", {gradient, factor});

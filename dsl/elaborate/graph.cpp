@@ -245,11 +245,12 @@ Tensor Graph::allReduce(const Tensor& input) {
   return sum;
 }
 
-std::vector<Tensor> Graph::gradient(const Tensor& output, ArrayRef<Tensor> inputs) {
+std::vector<Tensor> Graph::gradient(const Tensor& output, ArrayRef<Tensor> inputs,
+                                    const std::optional<Tensor>& scale) {
   const SmallVector<mlir::Value> operands = state_->valuesOf(inputs);
-  auto op =
-      GradientOp::create(state_->builder, state_->opLocation(), TypeRange(ValueRange(operands)),
-                         state_->values[output.id], operands);
+  auto op = GradientOp::create(state_->builder, state_->opLocation(),
+                               TypeRange(ValueRange(operands)), state_->values[output.id], operands,
+                               scale ? state_->values[scale->id] : mlir::Value());
   std::vector<Tensor> gradients;
   for (const auto [input, result] : llvm::zip_equal(inputs, op.getResults()))
     gradients.push_back(state_->add(result, input.type, output.isPerRank));

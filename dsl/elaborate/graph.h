@@ -97,7 +97,9 @@ public:
   Tensor reduce(std::string_view combiner, const Tensor& input, DimsRef axes);
   Tensor allReduce(const Tensor& input);
 
-  std::vector<Tensor> gradient(const Tensor& output, llvm::ArrayRef<Tensor> inputs);
+  /// Multiplied by `scale`, if there is one.
+  std::vector<Tensor> gradient(const Tensor& output, llvm::ArrayRef<Tensor> inputs,
+                               const std::optional<Tensor>& scale = std::nullopt);
   /// `backward` maps the result's gradient to those of `inputs`. What it makes is visible only to
   /// it.
   Tensor customGradient(const Tensor& value, llvm::ArrayRef<Tensor> inputs,

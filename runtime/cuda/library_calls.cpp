@@ -7,6 +7,8 @@
 #include "runtime/report/log.h"
 #include "runtime/support/error.h"
 
+#include <algorithm>
+
 namespace tb::runtime::cuda {
 namespace {
 
@@ -106,6 +108,7 @@ void LibraryCalls::loadLibraries() {
 /// Returns the choices that were not `known`, and adds them to those.
 Choices LibraryCalls::choosePlans(const CudaJob& job, Choices& known) {
   Choices fresh;
+  int64_t lastResorts = 0;
   for (const auto& [kernel, launch] : findCalls(target_)) {
     const Problem problem = problemOf(*target_.kernels()->Get(kernel));
     const std::string key = keyOf(problem, job.gpu, site_);
@@ -126,8 +129,16 @@ Choices LibraryCalls::choosePlans(const CudaJob& job, Choices& known) {
     plan(operands);
     waiter_.forStream(site_.stream, what);
     plans_[kernel] = std::move(plan);
-    job.log.record(fmt::format("plan: {}: {}", problem.description, known[key]));
+    const bool isLastResort =
+        std::ranges::find(problem.candidates, known[key], &Candidate::id)->isLastResort;
+    lastResorts += isLastResort ? 1 : 0;
+    job.log.record(fmt::format("plan: {}: {}{}", problem.description, known[key],
+                               isLastResort ? " (fallback)" : ""));
   }
+  if (lastResorts > 0)
+    job.log.warn("cuDNN has only a fallback engine, which may be slow, for {}; --tf32, "
+                 "--nondeterministic and `tbc compile --precision bf16` allow more",
+                 formatCount(lastResorts, "problem"));
   return fresh;
 }
 

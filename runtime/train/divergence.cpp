@@ -3,6 +3,7 @@
 #include "runtime/device/stepper.h"
 #include "runtime/report/format.h"
 #include "runtime/support/error.h"
+#include "runtime/train/loss_scale.h"
 #include "runtime/train/numbers.h"
 #include "runtime/train/state.h"
 
@@ -90,10 +91,14 @@ void failDiverged(const Session& session, int64_t step, int64_t skipped,
   const std::string saved =
       shareText(session.communicator,
                 directory != nullptr ? saveLastGoodWeights(session, *directory) : "", 0);
+  const char* cure = suspectsFixedScale(session)
+                         ? "the loss is finite, so lower --loss-scale, or let it adapt with "
+                           "--loss-scale-interval 2000"
+                         : "try a lower learning rate, and check the data and the starting weights";
   throw Error(
       "training has diverged: up to step {}, the gradients were not finite for {} in a row; "
-      "{}{}; try a lower learning rate, and check the data and the starting weights",
-      step, formatCount(skipped, "step"), traceCause(session), saved);
+      "{}{}; {}",
+      step, formatCount(skipped, "step"), traceCause(session), saved, cure);
 }
 
 } // namespace tb::runtime

@@ -5,6 +5,7 @@
 #include "runtime/report/progress.h"
 #include "runtime/support/error.h"
 #include "runtime/train/initial_weights.h"
+#include "runtime/train/loss_scale.h"
 #include "runtime/train/placement.h"
 #include "runtime/train/state.h"
 #include "runtime/train/training.h"
@@ -303,6 +304,7 @@ void run(const Artifact& artifact, const RunOptions& options, std::span<const Se
   if (options.verify)
     checkVerifyOptions(options, communicator.ranks());
   checkOptions(artifact, options);
+  checkLossScale(artifact, settings);
   if (!options.out.empty() && communicator.isRoot())
     RunDirectory::checkUnused(options.out);
   checkSameArtifact(artifact, communicator);

@@ -28,6 +28,39 @@ std::set<uint32_t> productsOf(const schema::Target& target, std::string_view ent
   return products;
 }
 
+/// Null unless the step is a launch.
+const schema::Kernel* kernelOf(const schema::Target& target, const schema::Step& step) {
+  const auto* launch = step.action_as_Launch();
+  return launch != nullptr ? target.kernels()->Get(launch->kernel()) : nullptr;
+}
+
+bool callsLibrary(const schema::Target& target, std::string_view entry) {
+  return std::ranges::any_of(*findEntry(target, entry)->steps(), [&](const schema::Step* step) {
+    const schema::Kernel* kernel = kernelOf(target, *step);
+    return kernel != nullptr && kernel->call() != nullptr;
+  });
+}
+
+/// The rows of a product, each of which may end in padding. One for anything else.
+size_t rowsOf(const schema::Kernel& kernel) {
+  if (const auto* matmul = kernel.call_as_Matmul())
+    return matmul->batch() * matmul->rows();
+  const auto* conv = kernel.call_as_Convolution();
+  if (conv == nullptr || conv->kind() == schema::ConvolutionKind::FilterGradient)
+    return 1;
+  const auto& shape =
+      conv->kind() == schema::ConvolutionKind::Forward ? *conv->output() : *conv->input();
+  return shape[0] * shape[1] * shape[2];
+}
+
+/// Exchanges the start of each of the `rows` of `padded` with that row of `dense`.
+void swapRows(std::span<std::byte> padded, std::span<std::byte> dense, size_t rows) {
+  const size_t width = dense.size() / rows;
+  for (size_t row = 0; row < rows; ++row)
+    std::ranges::swap_ranges(dense.subspan(row * width, width),
+                             padded.subspan(row * (padded.size() / rows), width));
+}
+
 /// Runs the CPU only as far as it has to, so that few products are kept at once.
 class Teacher {
 public:
@@ -136,16 +169,21 @@ private:
       const std::optional<std::vector<std::byte>> expected = teacher.take(result->about->product());
       if (!expected)
         continue;
-      if (expected->size() != result->span->bytes())
+      const schema::Target& target = gpu_.target();
+      const size_t rows =
+          rowsOf(*kernelOf(target, *findEntry(target, entry_)->steps()->Get(result->step)));
+      if (expected->size() > result->span->bytes() || expected->size() % rows != 0)
         throw Error("{} is malformed: its targets disagree on the size of {}",
                     session_.artifact.name(), result->describe());
-      const Distance distance =
-          measureDistance(result->about->dtype(), *expected, readBytes(gpu_, *result->span));
+      std::vector<std::byte> stored = readBytes(gpu_, *result->span);
+      std::vector<std::byte> actual = *expected;
+      swapRows(stored, actual, rows);
+      const Distance distance = measureDistance(result->about->dtype(), *expected, actual);
       const bool backward = result->about->backward();
       judge(backward ? "backward products" : "products", result->describe(),
             distance.relativeTo(distance.size()),
             backward ? tolerances_.backward : tolerances_.forward);
-      gpu_.writeAt(result->span->offset(), *expected);
+      gpu_.writeAt(result->span->offset(), stored);
     }
     teacher.finish();
   }
@@ -154,7 +192,7 @@ private:
   /// which the program lists them, which is from the last layer to the first.
   void compareVariables(const Snapshot& before, const Snapshot& expected, const Snapshot& actual) {
     const std::vector<double> errors = variableErrors(variables_, before, expected, actual);
-    const bool hasProducts = !productsOf(gpu_.target(), entry_).empty();
+    const bool hasProducts = callsLibrary(gpu_.target(), entry_);
     for (const Variable& variable : variables_) {
       const size_t i = variable.index;
       if (expected[i] == before[i] && actual[i] == before[i])

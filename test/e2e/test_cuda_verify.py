@@ -17,6 +17,15 @@ def test_the_devices_agree(compile_cuda, source, precision):
         assert re.search(rf"^{row} +[1-9]", result.stdout, re.MULTILINE)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_padded_products_are_compared_too(compile_cuda, seed):
+    model = compile_cuda(tiny.RESNET.with_name("odd_widths.tb"), "--precision", "bf16")
+    table = model.run("--verify", "--seed", seed, "--steps", 1).stdout
+    assert int(re.search(r"^gradient +products +(\d+)", table, re.MULTILINE)[1]) >= 11
+    result = model.run("--verify", "--seed", seed, fault="conv:1", check=False)
+    assert_fails(result, "at a result of layer `conv1`")
+
+
 @pytest.mark.parametrize("option", ["--tf32", "--nondeterministic"])
 def test_it_allows_for_what_the_options_trade(resnet, option):
     assert "verified" in resnet.run("--verify", "--steps", 1, option).stdout

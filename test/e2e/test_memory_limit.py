@@ -9,7 +9,9 @@ from harness import MODELS, assert_fails, inspect, tbc, tbrun
 
 
 def smallest_size(source, *options):
-    result = tbc("compile", source, *options, "--memory-limit", "1K", "--emit", "planned", check=False)
+    result = tbc(
+        "compile", source, *options, "--memory-limit", "1K", "--emit", "planned", check=False
+    )
     assert_fails(result, "does not fit")
     return int(re.search(r"smallest that it can have is (\d+)M", result.stderr)[1]) << 20
 
@@ -38,7 +40,9 @@ def test_a_gpu_computes_the_same_under_a_limit(compile_cuda, tmp_path):
     least = smallest_size(tiny.RESNET, "--target", "cuda", *options)
     free = compile_cuda(tiny.RESNET, *options, targets=("cuda",))
     limited = compile_cuda(tiny.RESNET, *options, "--memory-limit", str(least), targets=("cuda",))
-    assert inspect(limited.artifact)["memory_bytes"] <= least < inspect(free.artifact)["memory_bytes"]
+    assert (
+        inspect(limited.artifact)["memory_bytes"] <= least < inspect(free.artifact)["memory_bytes"]
+    )
     free.run("--steps", 1, "--out", tmp_path / "free")
     limited.run("--steps", 1, "--out", tmp_path / "limited")
     assert tiny.weight_bytes(tmp_path / "limited") == tiny.weight_bytes(tmp_path / "free")
@@ -54,4 +58,6 @@ def test_a_roomy_limit_changes_nothing(compile_model):
 
 @pytest.mark.parametrize("size", ["lots", "-5M", "1Q"])
 def test_a_size_that_is_none_is_refused(size):
-    assert_fails(tbc("compile", tiny.CONVNET, f"--memory-limit={size}", check=False), "--memory-limit")
+    assert_fails(
+        tbc("compile", tiny.CONVNET, f"--memory-limit={size}", check=False), "--memory-limit"
+    )

@@ -85,6 +85,28 @@ def test_clipping_sees_the_unscaled_gradient(runner, data, tmp_path):
             np.testing.assert_allclose(scaled[name], plain[name], rtol=1e-6)
 
 
+def test_a_custom_gradient_sees_the_unscaled_gradient(runner, tmp_path):
+    source = SCALED.read_text().replace("relu()", "relu() |> limit_gradient()")
+    source += (
+        "fn limit_gradient(x) { custom_gradient(x, [x], fn(g) { [clamp(g, -0.05, 0.05)] }) }\n"
+    )
+    free, plain, scaled = (
+        state_after(runner(*build), tmp_path / str(i), "--steps", 1)["grad.hidden.weight"]
+        for i, build in enumerate([(SCALED,), (source,), (source, "--loss-scale", "1024")])
+    )
+    assert np.linalg.norm(plain) < 0.9 * np.linalg.norm(free)
+    np.testing.assert_allclose(scaled, plain, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["--loss-scale=0", "--loss-scale=-4", "--loss-scale=1e300", "--loss-scale-interval=-3"],
+)
+def test_a_scale_that_cannot_work_is_refused(compile_model, option):
+    result = tbrun(compile_model(SCALED, "--target", "cpu", *F16), option, check=False)
+    assert_fails(result, option.partition("=")[0] + " must")
+
+
 def test_a_dynamic_scale_falls_until_it_fits_and_then_doubles(runner, data, tmp_path):
     options = ["--loss-scale", 2**24, "--loss-scale-interval", 3, "--max-skipped-steps", 0]
     runner(SCALED, *F16)("--data", data, *options, "--steps", 24, "--out", tmp_path)
@@ -102,7 +124,9 @@ def test_a_dynamic_scale_falls_until_it_fits_and_then_doubles(runner, data, tmp_
 
 def test_a_fixed_scale_stays_even_if_it_overflows(runner, tmp_path):
     run = runner(SCALED, *F16, "--loss-scale", "1e9")
-    assert_fails(run("--steps", 20, "--out", tmp_path, check=False), "diverged")
+    assert_fails(
+        run("--steps", 20, "--out", tmp_path, check=False), "diverged", "lower --loss-scale"
+    )
     assert set(scales(tmp_path)) == {1e9}
 
 

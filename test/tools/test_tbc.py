@@ -193,6 +193,7 @@ def test_a_bare_name_finds_a_shipped_model_unless_it_is_here(model):
         (["small.tb", "--loss-scale", "auto"], ["`dynamic`", "`auto`"]),
         (["small.tb", "--precision", "f8"], ["unknown precision `f8`"]),
         (["small.tb", "--target", "cuda:sm_50"], ["unknown target `cuda:sm_50`", "cuda:sm_90"]),
+        (["small.tb", "--target", "cuda:sm_75", "--precision", "bf16"], ["no bf16", "f16"]),
         (["small.tb", "--target", "arm"], ["unknown target `arm`", "cpu:x86-64-v3"]),
         (["small.tb", "--emit", "sass"], ["cannot emit `sass`", "planned", "ptx"]),
         (["small.tb", "--emit", "ptx", "--target", "cpu"], ["needs a CUDA target"]),

@@ -2,7 +2,7 @@
 # Keeps the Python environment of tools/dev, which all of a user's checkouts share.
 
 declare -A python_packages=(
-  [test]="huggingface-hub lit numpy pillow pytest safetensors torch torchvision"
+  [test]="huggingface-hub lit numpy pillow pytest pytest-xdist safetensors torch torchvision"
   # Pinned, because a new release brings new complaints about unchanged code.
   [lint]="mypy==2.5.0 ruff==0.17.8"
 )

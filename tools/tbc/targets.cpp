@@ -27,8 +27,13 @@ cpu::CpuLevel hostLevel(Precision precision) {
 Target parseTarget(const std::string& name, Precision precision) {
   if (name == "cpu")
     return hostLevel(precision);
-  if (const std::optional<Target> target = findTarget(name))
+  if (const std::optional<Target> target = findTarget(name)) {
+    const auto* gpu = std::get_if<cuda::GpuLevel>(&*target);
+    if (gpu != nullptr && precision == Precision::Bf16 &&
+        gpu->capability < cuda::GpuLevel().capability)
+      throw runtime::Error("the GPUs of {} have no bf16; use --precision f16", name);
     return *target;
+  }
   std::set<std::string> known = {"cpu"};
   for (const Target& target : allTargets())
     known.insert(nameOf(target));

@@ -12,7 +12,9 @@ namespace {
 
 /// What NVIDIA advises for cuBLASLt on an H100.
 constexpr int64_t kBaseWorkspaceBytes = 32 << 20;
-constexpr int64_t kMaxWorkspaceBytes = 512 << 20;
+/// The engines for 16 bits work on channels-last tensors. Those for strict f32 mostly copy them.
+constexpr int64_t kMaxNarrowWorkspaceBytes = 512 << 20;
+constexpr int64_t kMaxWorkspaceBytes = int64_t{2} << 30;
 
 /// Plans are chosen at launch, but memory is planned now. So a call gets an allowance, which for a
 /// convolution has room to rearrange each of its tensors.
@@ -23,7 +25,9 @@ KernelInfo describeLibraryCall(Operation* call) {
     return info;
   for (Value tensor : {conv.getInput(), conv.getFilter(), conv.getOutput()})
     info.workspaceBytes += byteSize(tensor.getType());
-  info.workspaceBytes = std::min(info.workspaceBytes, kMaxWorkspaceBytes);
+  info.workspaceBytes =
+      std::min(info.workspaceBytes,
+               isNarrow(elementType(conv)) ? kMaxNarrowWorkspaceBytes : kMaxWorkspaceBytes);
   return info;
 }
 

@@ -137,8 +137,8 @@ private:
       const Value weighted = b_.mul(result, a_.input(shapeOf(result), elementType(result)));
       loss = b_.add(loss, b_.cast(b_.sum(weighted, allAxes(rankOf(result))), a_.real));
     }
-    auto op =
-        GradientOp::create(b_.builder(), b_.loc(), ValueRange(inputs).getTypes(), loss, inputs);
+    auto op = GradientOp::create(b_.builder(), b_.loc(), ValueRange(inputs).getTypes(), loss,
+                                 inputs, Value());
     for (auto [input, gradient] : llvm::zip_equal(inputs, op.getResults())) {
       if (dice_.chance(0.5))
         a_.draft.overwrite(input, b_.sub(input, gradient));
