@@ -46,7 +46,7 @@ protected:
     const Value weights = function.front().addArgument(result.getType(), b.loc());
     const Value loss = b.sum(b.mul(result, weights), allAxes(rankOf(result)));
     auto gradient =
-        GradientOp::create(builder, b.loc(), ValueRange(inputs).getTypes(), loss, inputs);
+        GradientOp::create(builder, b.loc(), ValueRange(inputs).getTypes(), loss, inputs, Value());
     terminator->setOperands(gradient.getResults());
     terminator->insertOperands(inputs.size(), loss);
     function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
