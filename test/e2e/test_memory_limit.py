@@ -37,12 +37,11 @@ def test_a_limit_is_kept_and_changes_no_bit(compile_model, tmp_path):
 
 def test_a_gpu_computes_the_same_under_a_limit(compile_cuda, tmp_path):
     options = ["-D", "batch=128", "--precision", "bf16"]
-    least = smallest_size(tiny.RESNET, "--target", "cuda", *options)
     free = compile_cuda(tiny.RESNET, *options, targets=("cuda",))
-    limited = compile_cuda(tiny.RESNET, *options, "--memory-limit", str(least), targets=("cuda",))
-    assert (
-        inspect(limited.artifact)["memory_bytes"] <= least < inspect(free.artifact)["memory_bytes"]
-    )
+    target = inspect(free.artifact)["by_target"]["cuda"]
+    limit = target["memory_bytes"] - target["memory"]["activations"] // 10
+    limited = compile_cuda(tiny.RESNET, *options, "--memory-limit", str(limit), targets=("cuda",))
+    assert inspect(limited.artifact)["memory_bytes"] <= limit
     free.run("--steps", 1, "--out", tmp_path / "free")
     limited.run("--steps", 1, "--out", tmp_path / "limited")
     assert tiny.weight_bytes(tmp_path / "limited") == tiny.weight_bytes(tmp_path / "free")

@@ -55,6 +55,13 @@ SmallVector<Access> accessesOf(FusionOp fusion) {
   return accesses;
 }
 
+/// Such a kernel is over at once, and needs many threads to hide its reads. One with loops or
+/// branches holds more values across them, and ptxas would spill some to fit as many threads.
+bool isStraightLine(FusionOp fusion) {
+  return findHero(fusion) == nullptr &&
+         llvm::none_of(*fusion.getBody(), llvm::IsaPred<PadOp, ConcatOp, GatherOp, OverlapAddOp>);
+}
+
 /// Parts that compute alike, such as the updates of parameters of one shape. They share their code,
 /// and each has `emitter->blocks()` of the launch's blocks.
 struct Family {
@@ -144,8 +151,8 @@ FailureOr<KernelInfo> emitKernel(FusionOp fusion, StringRef name, const GpuLevel
   Operation* hero = findHero(fusion);
   if (isLibraryCall(hero))
     return describeLibraryCall(hero);
-  // A plain loop is over at once, and needs many threads to hide its reads. The others have loops.
-  KernelSignature signature{name, accessesOf(fusion), /*takesAllRegisters=*/hero != nullptr};
+  KernelSignature signature{name, accessesOf(fusion),
+                            /*takesAllRegisters=*/!isStraightLine(fusion)};
   if (std::ssize(signature.pointers) > kMaxArguments)
     return emitErrorAtLine(fusion.getLoc())
            << "this takes " << fusion.getNumOperands() << " tensors at once, and a GPU kernel has "

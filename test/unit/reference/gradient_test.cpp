@@ -101,8 +101,9 @@ TEST_F(Gradient, EveryOpHasARuleOrAReasonNotTo) {
                                                  "not",     "and",      "or",   "rem",      "hash"};
   const std::vector<StringRef> noFloatResult = {"store", "yield", "compare", "top_k"};
   const std::vector<StringRef> directives = {"gradient", "stop_gradient", "custom_gradient"};
-  const std::vector<StringRef> madeLater = {"fusion", "copy", "packed_conv", "all_reduce_start",
-                                            "all_reduce_wait"};
+  const std::vector<StringRef> madeLater = {
+      "fusion",       "copy",           "packed_conv",      "pair",
+      "library_conv", "library_matmul", "all_reduce_start", "all_reduce_wait"};
   auto excused =
       llvm::concat<const StringRef>(noFloatOperand, noFloatResult, directives, madeLater);
   for (const RegisteredOperationName op : context.getRegisteredOperationsByDialect("tb"))
