@@ -133,7 +133,9 @@ private:
       if (failed(runPasses(Stage::Planned, liveBytes)))
         return failure();
       // A kernel that runs twice needs no more of it.
-      if (!workspace && !(workspace = codeGenerator().workspaceBytes()))
+      if (tries == 1)
+        workspace = codeGenerator().workspaceBytes();
+      if (!workspace)
         return failure();
       const ArenaSpan temporaries = temporariesOf(module());
       const int64_t arena = temporaries.offset + temporaries.bytes + *workspace;
