@@ -29,11 +29,12 @@ public:
   Prefetcher(const Dataset& dataset, const DataSpec& spec, const LoaderOptions& options)
       : dataset_(dataset), options_(options), batchSize_(spec.batch),
         isTraining_(spec.purpose == Purpose::Train),
-        epochSteps_(stepsPerEpoch(dataset.size(), spec.batch, options.ranks)),
-        endStep_(isTraining_ ? options.endStep : std::min(options.endStep, epochSteps_)),
+        epochSamples_(options.epochSamples.value_or(dataset.size())),
+        endStep_(isTraining_ ? options.steps
+                             : std::min(options.steps,
+                                        stepsPerEpoch(epochSamples_, spec.batch, options.ranks))),
         taskRows_(divideUp(spec.batch, kTasksPerThread * (options.threads + 1))),
-        slots_(kSlots, Slot{Batch(spec)}), wantedStep_(options.firstStep),
-        oldestStep_(options.firstStep), unclaimedStep_(options.firstStep) {
+        slots_(kSlots, Slot{Batch(spec)}) {
     for (int i = 0; i < options.threads; ++i)
       threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
@@ -64,9 +65,11 @@ private:
 
   Slot& slotOf(int64_t step) { return slots_[step % kSlots]; }
 
-  /// Where this rank's batch starts in the epoch's sequence of samples.
-  int64_t firstPosition(int64_t step) const {
-    return (step % epochSteps_ * options_.ranks + options_.rank) * batchSize_;
+  /// Where this rank's batch starts. That is past the epoch's end if it holds only padding.
+  DataPosition positionOf(int64_t step) const {
+    DataPosition position = options_.start.after(step, options_.ranks * batchSize_, epochSamples_);
+    position.offset += options_.rank * batchSize_;
+    return position;
   }
 
   void work(const std::stop_token& stop) {
@@ -78,7 +81,7 @@ private:
 
   void startBatch(int64_t step) {
     Slot& slot = slotOf(step);
-    const int64_t remaining = dataset_.size() - firstPosition(step);
+    const int64_t remaining = epochSamples_ - positionOf(step).offset;
     slot.batch.samples.resize(std::clamp<int64_t>(remaining, 0, batchSize_));
     slot.missingRows = batchSize_;
     slot.error = nullptr;
@@ -118,22 +121,24 @@ private:
     const std::vector<std::span<std::byte>> inputs = batch.sampleAt(row);
     const bool isReal = row < std::ssize(batch.samples);
     batch.mask[row] = isReal ? 1 : 0;
-    const int64_t epoch = step / epochSteps_;
+    const auto [epoch, offset] = positionOf(step);
     // Padding repeats real samples. Zeros could give an infinity, which no mask takes out of a
     // gradient.
-    int64_t sample = (firstPosition(step) + row) % dataset_.size();
+    const int64_t place = epoch * epochSamples_ + (offset + row) % epochSamples_;
+    const int64_t pass = place / dataset_.size();
+    int64_t sample = place % dataset_.size();
     if (isTraining_ && !dataset_.keepsOrder())
-      sample = Shuffle(dataset_.size(), options_.seed, epoch).at(sample);
+      sample = Shuffle(dataset_.size(), options_.seed, pass).at(sample);
     if (isReal)
       batch.samples[row] = sample;
-    dataset_.read(sample, augmentationRandom(options_.seed, epoch, sample), inputs);
+    dataset_.read(sample, augmentationRandom(options_.seed, pass, sample), inputs);
   }
 
   const Dataset& dataset_;
   const LoaderOptions options_;
   const int64_t batchSize_;
   const bool isTraining_;
-  const int64_t epochSteps_;
+  const int64_t epochSamples_;
   const int64_t endStep_;
   const int64_t taskRows_;
 
@@ -142,10 +147,10 @@ private:
   std::condition_variable batchFilled_;
   std::vector<Slot> slots_;
   /// The step that `next` returns next.
-  int64_t wantedStep_;
+  int64_t wantedStep_ = 0;
   /// The earliest step whose slot is still in use.
-  int64_t oldestStep_;
-  int64_t unclaimedStep_;
+  int64_t oldestStep_ = 0;
+  int64_t unclaimedStep_ = 0;
   int64_t unclaimedRow_ = 0;
 
   /// Last, so that the threads end before anything that they use.

@@ -2,9 +2,11 @@
 
 #include "runtime/data/batch.h"
 #include "runtime/data/dataset.h"
+#include "runtime/data/position.h"
 
 #include <limits>
 #include <memory>
+#include <optional>
 
 namespace tb::runtime {
 
@@ -14,10 +16,13 @@ struct LoaderOptions {
   int ranks = 1;
   /// Threads that prepare batches ahead of the caller. With none, `next` does the work.
   int threads = 1;
-  /// The loader yields steps [firstStep, endStep), counted from 0 across epochs. Unless the
-  /// purpose is to train, it also ends with the first epoch.
-  int64_t firstStep = 0;
-  int64_t endStep = std::numeric_limits<int64_t>::max();
+  /// Nothing before this is read.
+  DataPosition start;
+  /// How many batches the loader yields. Unless the purpose is to train, it also ends with the
+  /// first epoch.
+  int64_t steps = std::numeric_limits<int64_t>::max();
+  /// The length of an epoch, if that is not one pass over the data.
+  std::optional<int64_t> epochSamples;
 };
 
 /// Steps in one pass over `samples`, the last of which may be short. The same on every rank.
@@ -28,9 +33,10 @@ size_t loaderMemoryBytes(const DataSpec& spec, int threads);
 
 /// Yields one rank's batches.
 ///
-/// An epoch is a sequence of all the samples, shuffled for training by the seed and the epoch
-/// alone. Each step takes the next batch * ranks of them, and rank R gets the Rth run of `batch`.
-/// So the number of threads changes nothing, and ranks only divide up the same global batches.
+/// A pass is a sequence of all the samples, shuffled for training by the seed and its own number
+/// alone. Passes follow one another, and are cut into epochs. Each step takes the next
+/// batch * ranks samples of its epoch, and rank R gets the Rth run of `batch`. So the number of
+/// threads changes nothing, and ranks only divide up the same global batches.
 class Loader {
 public:
   /// `dataset` must outlive the loader.

@@ -51,7 +51,7 @@ LoaderOptions Session::loaderOptions(int64_t steps) const {
           .rank = communicator.rank(),
           .ranks = communicator.ranks(),
           .threads = loaderThreads,
-          .endStep = steps};
+          .steps = steps};
 }
 
 void Session::setContext(std::string_view name, int64_t value) const {

@@ -50,7 +50,7 @@ DataSpec parseSpec(const Json& json) {
 
 void dump(const Dataset& dataset, DataSpec spec, const std::filesystem::path& path) {
   spec.batch = dataset.size();
-  Loader loader(dataset, spec, {.threads = 0, .endStep = 1});
+  Loader loader(dataset, spec, {.threads = 0, .steps = 1});
   const Batch& batch = *loader.next();
   NamedTensors tensors;
   for (size_t i = 0; i < spec.inputs.size(); ++i) {
@@ -72,7 +72,7 @@ void measure(const Dataset& dataset, DataSpec spec) {
   double samples = 0;
   for (uint64_t seed = 0; seconds < kMeasuredSeconds; ++seed) {
     const int64_t steps = stepsPerEpoch(dataset.size(), spec.batch, 1);
-    Loader loader(dataset, spec, {.seed = seed, .threads = 0, .endStep = steps});
+    Loader loader(dataset, spec, {.seed = seed, .threads = 0, .steps = steps});
     while (const Batch* batch = loader.next())
       samples += static_cast<double>(batch->samples.size());
     seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;

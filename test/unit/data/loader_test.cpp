@@ -120,7 +120,7 @@ TEST(Loader, AnEpochHoldsEverySampleOnceOnAnyNumberOfRanks) {
         const Sequence evaluation = run(Draws(size), Evaluate, batch, {.ranks = ranks});
         EXPECT_EQ(evaluation.samples, upTo(size));
         EXPECT_EQ(evaluation.steps, steps);
-        Sequence training = run(Draws(size), Train, batch, {.ranks = ranks, .endStep = steps});
+        Sequence training = run(Draws(size), Train, batch, {.ranks = ranks, .steps = steps});
         std::ranges::sort(training.samples);
         EXPECT_EQ(training.samples, upTo(size));
       }
@@ -130,12 +130,11 @@ TEST(Loader, AnEpochHoldsEverySampleOnceOnAnyNumberOfRanks) {
 
 TEST(Loader, ThreadsAndRanksDoNotChangeTheGlobalBatches) {
   const Draws dataset(101);
-  const Sequence expected = run(dataset, Train, 24, {.threads = 0, .endStep = 40});
+  const Sequence expected = run(dataset, Train, 24, {.threads = 0, .steps = 40});
   for (const int threads : {0, 1, 4, 30})
     for (const int ranks : {1, 2, 4})
-      EXPECT_EQ(
-          run(dataset, Train, 24 / ranks, {.ranks = ranks, .threads = threads, .endStep = 40}),
-          expected);
+      EXPECT_EQ(run(dataset, Train, 24 / ranks, {.ranks = ranks, .threads = threads, .steps = 40}),
+                expected);
 }
 
 TEST(Loader, SeedsAndEpochsChangeTheOrderAndTheAugmentation) {
@@ -144,8 +143,7 @@ TEST(Loader, SeedsAndEpochsChangeTheOrderAndTheAugmentation) {
   for (const uint64_t seed : {0, 1}) {
     for (const int64_t epoch : {0, 1}) {
       const Sequence sequence =
-          run(Draws(20), Train, 10,
-              {.seed = seed, .ranks = 2, .firstStep = epoch, .endStep = epoch + 1});
+          run(Draws(20), Train, 10, {.seed = seed, .ranks = 2, .start = {epoch, 0}, .steps = 1});
       orders.insert(sequence.samples);
       draws.insert(sequence.draws.begin(), sequence.draws.end());
     }
@@ -155,11 +153,26 @@ TEST(Loader, SeedsAndEpochsChangeTheOrderAndTheAugmentation) {
 }
 
 TEST(Loader, ALateStartReadsNothingThatItSkips) {
-  const Sequence whole = run(Draws(20), Train, 4, {.endStep = 12});
+  const Sequence whole = run(Draws(20), Train, 4, {.steps = 12});
   const Draws dataset(20);
-  const Sequence rest = run(dataset, Train, 4, {.firstStep = 7, .endStep = 12});
+  const Sequence rest = run(dataset, Train, 4, {.start = {1, 8}, .steps = 5});
   EXPECT_EQ(rest.draws, Numbers(whole.draws.begin() + 7 * 4, whole.draws.end()));
   EXPECT_EQ(dataset.reads, 5 * 4);
+}
+
+TEST(Loader, AnotherBatchGoesOnFromAnySample) {
+  const Draws dataset(20);
+  const Sequence whole = run(dataset, Train, 4, {.steps = 15});
+  // 13 samples are left of the epoch, which is three steps of 6, and the next takes four.
+  const Sequence rest = run(dataset, Train, 3, {.ranks = 2, .start = {1, 7}, .steps = 7});
+  EXPECT_EQ(rest.draws, Numbers(whole.draws.begin() + 27, whole.draws.end()));
+}
+
+TEST(Loader, EpochsOfAnotherSizeCutUpTheSameSequence) {
+  const Draws dataset(20);
+  const Sequence whole = run(dataset, Train, 4, {.steps = 15});
+  EXPECT_EQ(run(dataset, Train, 4, {.steps = 20, .epochSamples = 6}).draws, whole.draws);
+  EXPECT_EQ(run(dataset, Train, 4, {.steps = 16, .epochSamples = 30}).draws, whole.draws);
 }
 
 TEST(Loader, TheFirstDamagedSampleIsReportedAtItsOwnStep) {
