@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -72,9 +73,13 @@ fs::path createBeside(const fs::path& path, Create create) {
 
 } // namespace
 
-std::vector<std::byte> readFile(const fs::path& path) {
+std::vector<std::byte> readFile(const fs::path& path, size_t maxBytes) {
   const Descriptor file(path);
-  std::vector<std::byte> bytes(sizeOfRegularFile(file, path));
+  const size_t size = sizeOfRegularFile(file, path);
+  if (size > maxBytes)
+    throw Error("{} has {} bytes, over the limit of {} MiB for a file of its kind", path.string(),
+                size, maxBytes >> 20);
+  std::vector<std::byte> bytes(size);
   size_t done = 0;
   while (done < bytes.size()) {
     const ssize_t count = ::read(file.get(), &bytes[done], bytes.size() - done);
@@ -86,6 +91,17 @@ std::vector<std::byte> readFile(const fs::path& path) {
       fail("read", path);
   }
   return bytes;
+}
+
+fs::path cacheFolder() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return fs::path(value != nullptr ? value : "");
+  };
+  if (const fs::path cache = variable("XDG_CACHE_HOME"); cache.is_absolute())
+    return cache / "tb";
+  const fs::path home = variable("HOME");
+  return home.is_absolute() ? home / ".cache/tb" : "";
 }
 
 MappedFile::MappedFile(const fs::path& path) {

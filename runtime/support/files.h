@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string_view>
@@ -8,8 +9,12 @@
 
 namespace tb::runtime {
 
-/// Reads all of a regular file.
-std::vector<std::byte> readFile(const std::filesystem::path& path);
+/// Reads all of a regular file. One of more than `maxBytes` is refused unread.
+std::vector<std::byte> readFile(const std::filesystem::path& path, size_t maxBytes = SIZE_MAX);
+
+/// Where to keep what can be made again: `tb` in the user's cache folder. It may not exist yet.
+/// Empty if the environment names no such folder.
+std::filesystem::path cacheFolder();
 
 /// A regular file, mapped read-only. Its bytes stay where they are when the object moves.
 class MappedFile {

@@ -19,8 +19,11 @@ using Json = nlohmann::json;
 
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr size_t kLengthBytes = sizeof(uint64_t);
-/// The format's own limit.
-constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+/// Enough for 300,000 tensors. Parsed JSON can take twenty times the memory of its text.
+constexpr uint64_t kMaxHeaderMebibytes = 32;
+/// The format needs three levels.
+constexpr int kMaxNesting = 16;
+constexpr size_t kMaxRank = 32;
 
 std::string_view asText(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -43,11 +46,30 @@ std::string_view headerText(std::string_view file) {
     throw Error("it has only {} bytes", file.size());
   uint64_t length = 0;
   std::memcpy(&length, file.data(), kLengthBytes);
-  if (length > kMaxHeaderBytes || file[kLengthBytes] != '{')
+  if (file[kLengthBytes] != '{')
     throw Error("it does not start with a safetensors header");
+  if (length > kMaxHeaderMebibytes << 20)
+    throw Error("its header has {} bytes, over the limit of {} MiB", length, kMaxHeaderMebibytes);
   if (length > file.size() - kLengthBytes)
     throw Error("it is cut short inside its header");
   return file.substr(kLengthBytes, length);
+}
+
+/// The JSON library has no such limit, and its hook for one takes quadratic time.
+void checkNesting(std::string_view json) {
+  int depth = 0;
+  bool inString = false;
+  for (size_t i = 0; i < json.size(); ++i) {
+    const char next = json[i];
+    if (next == '"')
+      inString = !inString;
+    else if (inString)
+      i += next == '\\' ? 1 : 0;
+    else if (next == ']' || next == '}')
+      --depth;
+    else if ((next == '[' || next == '{') && ++depth > kMaxNesting)
+      throw Error("its header is nested over the limit of {} levels", kMaxNesting);
+  }
 }
 
 std::vector<int64_t> parseSizes(const std::string& name, const Json& entry, const char* key) {
@@ -71,6 +93,18 @@ ElementType parseType(const std::string& name, const Json& entry) {
   throw Error("tensor `{}` has the unsupported type {}", name, text);
 }
 
+/// An axis of 0 does not excuse the others, since users of the shape multiply them in any order.
+int64_t bytesNeeded(const std::string& name, const TensorView& tensor) {
+  if (tensor.shape.size() > kMaxRank)
+    throw Error("tensor `{}` has {} axes, over the limit of {}", name, tensor.shape.size(),
+                kMaxRank);
+  auto bytes = static_cast<int64_t>(elementBytes(tensor.type));
+  for (const int64_t size : tensor.shape)
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes))
+      throw Error("tensor `{}` has the impossible shape {}", name, formatShape(tensor.shape));
+  return std::ranges::count(tensor.shape, 0) > 0 ? 0 : bytes;
+}
+
 TensorView parseTensor(const std::string& name, const Json& entry,
                        std::span<const std::byte> data) {
   TensorView tensor{parseType(name, entry), parseSizes(name, entry, "shape")};
@@ -78,11 +112,8 @@ TensorView parseTensor(const std::string& name, const Json& entry,
   if (range.size() != 2 || range[0] > range[1])
     throw Error("tensor `{}` has no valid `data_offsets`", name);
 
-  size_t needed = elementBytes(tensor.type);
-  for (const int64_t size : tensor.shape)
-    if (__builtin_mul_overflow(needed, size, &needed))
-      throw Error("tensor `{}` has the impossible shape {}", name, formatShape(tensor.shape));
-  if (std::cmp_not_equal(needed, range[1] - range[0]))
+  const int64_t needed = bytesNeeded(name, tensor);
+  if (needed != range[1] - range[0])
     throw Error("tensor `{}` has {} bytes, but {}{} needs {}", name, range[1] - range[0],
                 elementName(tensor.type), formatShape(tensor.shape), needed);
   if (std::cmp_greater(range[1], data.size()))
@@ -124,6 +155,7 @@ SafetensorsFile::SafetensorsFile(std::filesystem::path path)
     : path_(std::move(path)), file_(path_) {
   try {
     const std::string_view text = headerText(asText(file_.bytes()));
+    checkNesting(text);
     const Json header = Json::parse(text, nullptr, /*allow_exceptions=*/false);
     if (!header.is_object())
       throw Error("its header is not valid JSON");

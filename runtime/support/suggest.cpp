@@ -8,6 +8,9 @@
 namespace tb::runtime {
 namespace {
 
+/// The distance takes quadratic time, and nobody types a longer name.
+constexpr size_t kMaxLetters = 256;
+
 bool sameLetter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
 
 /// Counts insertions, deletions, substitutions and swaps of neighbours. Case is free.
@@ -34,10 +37,14 @@ size_t editDistance(std::string_view a, std::string_view b) {
 
 std::optional<std::string> nearestName(std::string_view name,
                                        std::span<const std::string> candidates) {
+  if (name.size() > kMaxLetters)
+    return std::nullopt;
   // Past one edit in three letters, a suggestion is more often noise than help.
   size_t tooFar = (name.size() + 2) / 3 + 1;
   std::optional<std::string> nearest;
   for (const std::string& candidate : candidates) {
+    if (candidate.size() >= name.size() + tooFar)
+      continue;
     if (const size_t distance = editDistance(name, candidate); distance < tooFar) {
       tooFar = distance;
       nearest = candidate;

@@ -83,6 +83,7 @@ TEST_F(Safetensors, AFaultyHeaderIsExplained) {
       {entry("a", "F32", "[2]", 8, 0), "no valid `data_offsets`"},
       {entry("a", "F32", "[3]", 0, 8), "has 8 bytes, but F32[3] needs 12"},
       {entry("a", "F32", "[4294967296, 4294967296]", 0, 0), "impossible shape"},
+      {entry("a", "F32", "[0, 4294967296, 4294967296]", 0, 0), "impossible shape"},
       {first, "last 4 bytes belong to no tensor"},
       {entry("a", "F32", "[1]", 4, 8), "follows bytes that belong to no tensor"},
       {first + "," + entry("b", "F32", "[2]", 0, 8), "`b` overlaps"},
@@ -90,6 +91,23 @@ TEST_F(Safetensors, AFaultyHeaderIsExplained) {
   };
   for (const auto& [entries, message] : cases)
     expectError([&] { open(fileWith("{" + entries + "}", 8)); }, message);
+}
+
+TEST_F(Safetensors, AHeaderHasLimits) {
+  const auto withAxes = [](size_t rank) {
+    const std::string shape = formatShape(std::vector<int64_t>(rank, 1));
+    return fileWith("{" + entry("a", "U8", shape.c_str(), 0, 1) + "}", 1);
+  };
+  open(withAxes(32));
+  expectError([&] { open(withAxes(33)); }, "33 axes, over the limit of 32");
+
+  const std::string brackets(100, '[');
+  open(fileWith(R"({"__metadata__": {"a": "\")" + brackets + R"("}})", 0));
+  expectError([&] { open(fileWith(R"({"a\\":)" + brackets, 0)); }, "over the limit of 16 levels");
+
+  const uint64_t length = (32U << 20) + 1;
+  expectError([&] { open(std::string(reinterpret_cast<const char*>(&length), 8) + "{}"); },
+              "over the limit of 32 MiB");
 }
 
 TEST_F(Safetensors, OtherFormatsAreRecognised) {
