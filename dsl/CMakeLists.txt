@@ -6,6 +6,8 @@ add_custom_command(
   DEPENDS embed.cmake syntax/standard_library.cpp.in ${library}
   COMMENT "Embedding the standard library")
 
-tb_library(tb_dsl GENERATED ${embedded} LINK tb_dialect tb_support)
+add_library(tb_standard_library STATIC ${embedded})
+
+tb_library(tb_dsl LINK tb_dialect tb_standard_library tb_support)
 file(GLOB phases CONFIGURE_DEPENDS syntax/*.cpp elaborate/*.cpp)
 target_sources(tb_dsl PRIVATE ${phases})

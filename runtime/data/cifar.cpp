@@ -16,6 +16,8 @@ constexpr int64_t kPlaneBytes = kSide * kSide;
 constexpr int64_t kRecordBytes = 1 + 3 * kPlaneBytes;
 constexpr int kClasses = 10;
 constexpr int kTrainingFiles = 5;
+/// A real file has 10,000.
+constexpr size_t kMaxRecords = 1'000'000;
 
 std::vector<std::string> namesOfSplit(bool isTraining) {
   if (!isTraining)
@@ -60,17 +62,26 @@ std::vector<fs::path> filesFor(const fs::path& path, Purpose purpose) {
   return purpose == Purpose::Validate ? std::vector<fs::path>() : std::vector{path};
 }
 
-void appendLabels(const fs::path& path, std::vector<int32_t>& labels) {
+void checkLabel(const std::string& path, size_t record, std::byte label) {
+  if (std::to_integer<int>(label) >= kClasses)
+    throw Error("{}[{}] has the label {}, but CIFAR-10's are 0 to {}", path, record,
+                std::to_integer<int>(label), kClasses - 1);
+}
+
+void appendLabels(const fs::path& path, bool allowsBadSamples, std::vector<int32_t>& labels) {
   const MappedFile file(path);
   const std::span<const std::byte> bytes = file.bytes();
   if (bytes.empty() || bytes.size() % kRecordBytes != 0)
     throw Error("{} is truncated or not CIFAR-10: it has {} bytes, and a record has {}",
                 path.string(), bytes.size(), kRecordBytes);
+  if (bytes.size() / kRecordBytes > kMaxRecords)
+    throw Error("{} is over the limit of {} records", path.string(), kMaxRecords);
   for (size_t record = 0; record < bytes.size() / kRecordBytes; ++record) {
-    labels.push_back(std::to_integer<int32_t>(bytes[record * kRecordBytes]));
-    if (labels.back() >= kClasses)
-      throw Error("{}[{}] has the label {}, but CIFAR-10's are 0 to {}", path.string(), record,
-                  labels.back(), kClasses - 1);
+    const std::byte label = bytes[record * kRecordBytes];
+    if (!allowsBadSamples)
+      checkLabel(path.native(), record, label);
+    // A bad record's label says nothing about the number of classes.
+    labels.push_back(label < std::byte{kClasses} ? std::to_integer<int32_t>(label) : 0);
   }
 }
 
@@ -80,7 +91,7 @@ public:
       : ImageDataset(index, spec), ends_(index.read<std::vector<int64_t>>()) {
     int64_t begin = 0;
     for (const int64_t end : ends_) {
-      paths_.push_back(index.read());
+      paths_.push_back(index.readPath());
       if (std::ssize(files_.emplace_back(paths_.back()).bytes()) != (end - begin) * kRecordBytes)
         throw Error("{} is not the file that was indexed: its size differs", paths_.back());
       begin = end;
@@ -105,6 +116,16 @@ private:
     return {{kSide, kSide}, [planes, channels](Rect region) {
               return withChannels(interleave(planes, region), channels);
             }};
+  }
+
+  void identify(Digest& digest) const override {
+    for (const MappedFile& file : files_)
+      digest.addExcerpts(file.bytes());
+  }
+
+  void checkRecord(int64_t sample) const override {
+    const auto [file, record] = locate(sample);
+    checkLabel(paths_[file], record, files_[file].bytes()[record * kRecordBytes]);
   }
 
   static Image interleave(const std::byte* planes, Rect region) {
@@ -142,7 +163,7 @@ bool indexCifar(const DataRequest& request, IndexWriter& index) {
   std::vector<int32_t> labels;
   std::vector<int64_t> ends;
   for (const fs::path& file : files) {
-    appendLabels(file, labels);
+    appendLabels(file, request.options.allowsBadSamples, labels);
     ends.push_back(std::ssize(labels));
   }
   checkClassCount(std::ranges::max(labels) + 1, request.path, request.spec);
@@ -157,13 +178,13 @@ bool indexCifar(const DataRequest& request, IndexWriter& index) {
       labels, index);
   index.write(ends);
   for (const fs::path& file : files)
-    index.write(file.native());
+    index.writePath(file);
   return true;
 }
 
 std::unique_ptr<Dataset> openCifar(IndexReader& index, const DataSpec& spec) {
   auto dataset = std::make_unique<CifarDataset>(index, spec);
-  checkTransformsSuit(*dataset, spec);
+  dataset->checkTransformsSuit(spec);
   return dataset;
 }
 

@@ -13,6 +13,9 @@ namespace fs = std::filesystem;
 
 using Labels = std::map<std::string, int32_t>;
 
+/// ImageNet-21k's list, with descriptions, is under a megabyte.
+constexpr TextLimits kListLimits = {.bytes = size_t{64} << 20, .lines = 1'000'000};
+
 /// An absolute path with no "." or ".." and no final slash, so that it has a name and a parent.
 /// Links stay, because what lies beside a link is what the user sees.
 fs::path tidy(const fs::path& path) {
@@ -28,7 +31,7 @@ fs::path rootOf(const fs::path& split) {
 
 /// The split whose folders define the classes.
 fs::path definingSplit(const fs::path& split, const DataRequest& request) {
-  if (const fs::path& training = request.trainingPath; !training.empty())
+  if (const fs::path& training = request.options.trainingPath; !training.empty())
     return tidy(findSplit(training, Purpose::Train).value_or(training));
   if (request.spec.purpose == Purpose::Train || rootOf(split) == split)
     return split;
@@ -60,7 +63,7 @@ class ClassList {
 public:
   explicit ClassList(const fs::path& path) : path_(path) {
     int line = 0;
-    for (const std::string& text : readLines(path)) {
+    for (const std::string& text : readLines(path, kListLimits)) {
       ++line;
       const std::string entry(trim(text));
       if (isFiller(entry))
@@ -204,7 +207,8 @@ ClassNumbering numberByName(const fs::path& split, const fs::path& defining,
     explanation += " of " + defining.string();
   if (const int64_t limit = spec.inputs.back().limit; std::ssize(classes) < limit) {
     // Training may number its classes as it likes, but a score needs the numbers that it chose.
-    if (spec.purpose == Purpose::Evaluate && defining == split && request.trainingPath.empty())
+    if (spec.purpose == Purpose::Evaluate && defining == split &&
+        request.options.trainingPath.empty())
       throw Error("{} has folders for {} of the model's {} classes, and nothing says which; add a "
                   "{} that lists the classes in the order of training",
                   split.string(), classes.size(), limit, kClassListName);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 
 namespace tb::runtime {
 namespace {
@@ -43,14 +44,14 @@ const Reader& readerFor(const DataRequest& request) {
 } // namespace
 
 std::vector<std::byte> indexDataset(const fs::path& path, const DataSpec& spec,
-                                    const fs::path& trainingPath) {
+                                    const IndexOptions& options) {
   checkSource(spec);
   try {
-    DataRequest request{path, spec};
+    DataRequest request{path, spec, options};
     const Reader& reader = readerFor(request);
-    if (!trainingPath.empty() && &readerFor({trainingPath, spec}) == &reader)
-      request.trainingPath = trainingPath;
-    IndexWriter index;
+    if (!options.trainingPath.empty() && &readerFor({options.trainingPath, spec}) != &reader)
+      request.options.trainingPath.clear();
+    IndexWriter index(path);
     index.write(reader.name);
     if (reader.index(request, index))
       return index.take();
@@ -64,8 +65,9 @@ std::vector<std::byte> indexDataset(const fs::path& path, const DataSpec& spec,
               spec.purpose == Purpose::Train ? "training" : "validation or test");
 }
 
-std::unique_ptr<Dataset> openDataset(std::span<const std::byte> index, const DataSpec& spec) {
-  IndexReader reader(index);
+std::unique_ptr<Dataset> openDataset(const fs::path& path, std::span<const std::byte> index,
+                                     const DataSpec& spec) {
+  IndexReader reader(index, path);
   const std::string name = reader.read();
   const auto* found = std::ranges::find(kReaders, std::string_view(name), &Reader::name);
   assert(found != kReaders.end());

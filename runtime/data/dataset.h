@@ -1,7 +1,7 @@
 // Opening a data set takes two steps, so that only one rank walks the file system:
 //
-//   std::vector<std::byte> index = indexDataset(path, spec);      // one rank, which broadcasts it
-//   std::unique_ptr<Dataset> dataset = openDataset(index, spec);  // every rank
+//   std::vector<std::byte> index = indexDataset(path, spec);            // one rank, which sends it
+//   std::unique_ptr<Dataset> dataset = openDataset(path, index, spec);  // every rank
 
 #pragma once
 
@@ -9,6 +9,7 @@
 #include "runtime/support/random.h"
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -33,18 +34,40 @@ public:
   /// One line for the log: what was found where, and how its classes are numbered.
   virtual std::string description() const = 0;
 
+  /// Tells this data from other data, wherever it lies and however often it has been copied.
+  /// Checkpoints hold it, so it must not change from one release to the next.
+  virtual uint64_t fingerprint() const = 0;
+
+  /// Differs, most likely, between ranks that have the same index but different files.
+  virtual uint64_t spotCheck() const { return fingerprint(); }
+
   /// Whether training visits the samples in their own order instead of a shuffled one.
   virtual bool keepsOrder() const { return false; }
 };
 
+struct IndexOptions {
+  /// For evaluation data that lies elsewhere: the data that the run trains on, so that both number
+  /// their classes alike.
+  std::filesystem::path trainingPath;
+
+  /// Leaves a bad label to be found when its sample is read, instead of refusing all the data.
+  bool allowsBadSamples = false;
+
+  /// Where the lists of large folders are kept between runs. With none, they are not.
+  std::filesystem::path cacheFolder;
+
+  /// Called now and then with the number of files found so far.
+  std::function<void(int64_t files)> onProgress;
+};
+
 /// Finds the samples at `path` and checks them against `spec` as far as it can without decoding.
 /// The result is empty only for Purpose::Validate, when the data has no held-out split.
-/// For evaluation data that lies elsewhere, `trainingPath` is the data that the run trains on, so
-/// that both number their classes alike.
 std::vector<std::byte> indexDataset(const std::filesystem::path& path, const DataSpec& spec,
-                                    const std::filesystem::path& trainingPath = {});
+                                    const IndexOptions& options = {});
 
-/// `index` is a result of indexDataset for the same `spec`, and is not empty.
-std::unique_ptr<Dataset> openDataset(std::span<const std::byte> index, const DataSpec& spec);
+/// `index` is a result of indexDataset for the same `spec`, and is not empty. `path` is where this
+/// host has that data.
+std::unique_ptr<Dataset> openDataset(const std::filesystem::path& path,
+                                     std::span<const std::byte> index, const DataSpec& spec);
 
 } // namespace tb::runtime

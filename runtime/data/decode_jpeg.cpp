@@ -16,6 +16,10 @@ namespace {
 /// from those of the whole image. This covers two chroma samples at the coarsest sampling.
 constexpr int64_t kCropMargin = 8;
 
+/// Each scan of a progressive JPEG costs a pass over the image, and can take only a few bytes of
+/// the file. Encoders write about ten.
+constexpr int kMaxScans = 500;
+
 /// Unwinds through libjpeg, which holds nothing that jpeg_destroy does not free.
 [[noreturn]] void throwError(j_common_ptr jpeg) {
   std::array<char, JMSG_LENGTH_MAX> message{};
@@ -30,12 +34,18 @@ void onWarning(j_common_ptr jpeg, int /*level*/) {
     throw Error("the JPEG is truncated");
 }
 
+void checkScans(j_common_ptr jpeg) {
+  if (reinterpret_cast<j_decompress_ptr>(jpeg)->input_scan_number > kMaxScans)
+    throw Error("the JPEG is over the limit of {} scans", kMaxScans);
+}
+
 struct Decompressor : jpeg_decompress_struct {
   Decompressor() : jpeg_decompress_struct() {
     err = jpeg_std_error(&errors);
     errors.error_exit = throwError;
     errors.emit_message = onWarning;
     jpeg_create_decompress(this);
+    progress = &monitor;
   }
   Decompressor(const Decompressor&) = delete;
   Decompressor& operator=(const Decompressor&) = delete;
@@ -49,6 +59,7 @@ struct Decompressor : jpeg_decompress_struct {
   void readRow(uint8_t* row) { jpeg_read_scanlines(this, &row, 1); }
 
   jpeg_error_mgr errors{};
+  jpeg_progress_mgr monitor{.progress_monitor = checkScans};
 };
 
 bool endsWithEndMarker(std::span<const std::byte> file) {

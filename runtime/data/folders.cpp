@@ -1,6 +1,7 @@
 #include "runtime/data/folders.h"
 
 #include "runtime/data/decode.h"
+#include "runtime/data/folder_cache.h"
 #include "runtime/data/text.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
@@ -23,31 +24,32 @@ constexpr auto kClutter = std::to_array<std::string_view>(
     {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "lost+found"});
 constexpr auto kImageExtensions = std::to_array<std::string_view>({".jpeg", ".jpg", ".png"});
 
+constexpr size_t kMaxDepth = 64;
+/// Folders that link to each other can be reached in exponentially many ways.
+constexpr int kMaxVisits = 1000;
+
 bool isOneOf(const std::string& name, Names names) {
   return std::ranges::find(names, toLower(name)) != names.end();
 }
 
-struct Entry {
-  std::string name;
-  bool isFolder;
+bool isClutter(const std::string& name) { return name.starts_with('.') || isOneOf(name, kClutter); }
 
-  bool operator<(const Entry& other) const { return name < other.name; }
-};
+bool hasImageExtension(std::string_view name) {
+  const size_t dot = name.rfind('.');
+  return dot != std::string_view::npos && isOneOf(std::string(name.substr(dot)), kImageExtensions);
+}
 
-/// A broken link is an error: passing over a lost class would renumber the classes after it.
-std::vector<Entry> sortedEntries(const fs::path& folder) {
-  std::vector<Entry> entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    std::string name = entry.path().filename();
-    if (name.starts_with('.') || isOneOf(name, kClutter))
-      continue;
-    if (entry.is_symlink() && !entry.exists())
-      throw Error("{} is a link to {}, which does not exist", entry.path().string(),
-                  fs::read_symlink(entry).string());
-    entries.push_back({std::move(name), entry.is_directory()});
-  }
-  std::sort(entries.begin(), entries.end());
-  return entries;
+/// A link that is named like an image is one, and a bad sample if it is broken. Any other broken
+/// link is an error: passing over a lost class would renumber the classes after it.
+bool isFolder(const fs::path& parent, const FolderEntry& entry) {
+  if (entry.kind != FolderEntry::Kind::Link || hasImageExtension(entry.name))
+    return entry.kind == FolderEntry::Kind::Folder;
+  const fs::path link = parent / entry.name;
+  const fs::file_status target = fs::status(link);
+  if (!fs::exists(target))
+    throw Error("{} is a link to {}, which does not exist", link.string(),
+                fs::read_symlink(link).string());
+  return fs::is_directory(target);
 }
 
 /// The names of the folders in `path` that are named like splits.
@@ -70,28 +72,70 @@ bool areSplits(const fs::path& path, const std::vector<std::string>& names) {
          (std::ranges::any_of(names, holdsFolders) || subfolderNames(path) == names);
 }
 
-/// `ancestors` are the real paths of the folders being walked; a link to one would never end.
-void walk(const fs::path& folder, const std::string& prefix, std::vector<fs::path>& ancestors,
-          ImageListing& listing) {
-  const fs::path real = fs::canonical(folder);
-  if (std::ranges::find(ancestors, real) != ancestors.end())
-    return;
-  ancestors.push_back(real);
-  for (const auto& [name, isFolder] : sortedEntries(folder)) {
-    if (isFolder)
-      walk(folder / name, prefix + name + '/', ancestors, listing);
-    else
-      (isImageFile(folder / name) ? listing.images : listing.others).push_back(prefix + name);
+class ImageFinder {
+public:
+  ImageFinder(const fs::path& root, const IndexOptions& options)
+      : root_(root), options_(options), cache_(options.cacheFolder, root) {}
+
+  ImageListing run() {
+    walk(root_, fs::canonical(root_), "");
+    cache_.save();
+    listing_.usedCache = cache_.wasUsed();
+    return std::move(listing_);
   }
-  ancestors.pop_back();
-}
+
+private:
+  void walk(const fs::path& folder, const fs::path& real, const std::string& prefix) {
+    // A link to a folder that is being walked would never end.
+    if (std::ranges::find(ancestors_, real) != ancestors_.end())
+      return;
+    checkLimits(folder, real);
+    ancestors_.push_back(real);
+    for (const FolderEntry& entry : cache_.entries(real))
+      if (!isClutter(entry.name))
+        visit(folder, real, prefix, entry);
+    ancestors_.pop_back();
+    if (options_.onProgress)
+      options_.onProgress(std::ssize(listing_.images));
+  }
+
+  void visit(const fs::path& folder, const fs::path& real, const std::string& prefix,
+             const FolderEntry& entry) {
+    const std::string& name = entry.name;
+    if (isFolder(folder, entry))
+      walk(folder / name,
+           entry.kind == FolderEntry::Kind::Link ? fs::canonical(real / name) : real / name,
+           prefix + name + '/');
+    else if (hasImageExtension(name) || isImageFile(folder / name))
+      listing_.images.push_back(prefix + name);
+    else
+      listing_.others.push_back(prefix + name);
+  }
+
+  void checkLimits(const fs::path& folder, const fs::path& real) {
+    if (ancestors_.size() > kMaxDepth)
+      throw Error("{} is over the limit of {} folders below {}", folder.string(), kMaxDepth,
+                  root_.string());
+    if (++visits_[real] > kMaxVisits)
+      throw Error("links in {} lead to {} in more than {} ways", root_.string(), real.string(),
+                  kMaxVisits);
+  }
+
+  const fs::path& root_;
+  const IndexOptions& options_;
+  FolderCache cache_;
+  /// Both hold real paths.
+  std::vector<fs::path> ancestors_;
+  std::map<std::string, int> visits_;
+  ImageListing listing_;
+};
 
 } // namespace
 
 std::vector<std::string> subfolderNames(const fs::path& folder) {
   std::vector<std::string> names;
-  for (Entry& entry : sortedEntries(folder))
-    if (entry.isFolder)
+  for (FolderEntry& entry : readFolder(folder))
+    if (!isClutter(entry.name) && isFolder(folder, entry))
       names.push_back(std::move(entry.name));
   return names;
 }
@@ -119,15 +163,12 @@ std::optional<fs::path> findSplit(const fs::path& path, Purpose purpose) {
   return std::nullopt;
 }
 
-ImageListing listImages(const fs::path& folder) {
-  ImageListing listing;
-  std::vector<fs::path> ancestors;
-  walk(folder, "", ancestors, listing);
-  return listing;
+ImageListing listImages(const fs::path& folder, const IndexOptions& options) {
+  return ImageFinder(folder, options).run();
 }
 
 bool isImageFile(const fs::path& file) {
-  return isOneOf(file.extension(), kImageExtensions) ||
+  return hasImageExtension(file.filename().native()) ||
          (fs::is_regular_file(file) && looksLikeImage(MappedFile(file).bytes()));
 }
 

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "runtime/data/spec.h"
+#include "runtime/data/dataset.h"
 
 #include <filesystem>
 #include <optional>
@@ -25,11 +25,12 @@ struct ImageListing {
   std::vector<std::string> images;
   /// The files that are not JPEG or PNG images.
   std::vector<std::string> others;
+  bool usedCache = false;
 };
 
 /// Lists the files in `folder` and below it. A file is taken for an image by its extension or, if
 /// that says nothing, by its first bytes.
-ImageListing listImages(const std::filesystem::path& folder);
+ImageListing listImages(const std::filesystem::path& folder, const IndexOptions& options);
 
 bool isImageFile(const std::filesystem::path& file);
 

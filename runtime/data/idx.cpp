@@ -16,12 +16,19 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint32_t kUnsignedBytes = 0x0800;
+/// A small gzipped file can hold a thousand times its size, and all of it is kept in memory.
+constexpr size_t kMaxGibibytes = 16;
+constexpr int64_t kMaxSamples = 100'000'000;
 /// Memory is taken a piece at a time, so that a false header cannot claim all of it.
 constexpr size_t kPieceBytes = size_t{1} << 20;
 
 class IdxFile {
 public:
-  IdxFile(const fs::path& path, uint32_t rank) : path_(path), file_(gzopen(path.c_str(), "rbe")) {
+  IdxFile(const fs::path& path, uint32_t rank) : path_(path) {
+    // Opening a named pipe would wait for ever.
+    if (fs::is_other(path))
+      throw Error("cannot read {}: it is not a regular file", path_);
+    file_.reset(gzopen(path.c_str(), "rbe"));
     if (!file_)
       throw Error("cannot read {}: {}", path_, std::generic_category().message(errno));
     if (readWord() != (kUnsignedBytes | rank))
@@ -31,6 +38,9 @@ public:
     for (const int64_t size : shape_)
       if (size == 0 || __builtin_mul_overflow(elements_, size, &elements_))
         throw Error("{} has the impossible shape {}", path_, formatShape(shape_));
+    if (shape_[0] > kMaxSamples || elements_ > kMaxGibibytes << 30)
+      throw Error("{} has the shape {}, over the limit of {} samples and {} GiB", path_,
+                  formatShape(shape_), kMaxSamples, kMaxGibibytes);
   }
 
   const std::vector<int64_t>& shape() const { return shape_; }
@@ -144,20 +154,21 @@ fs::path findLabels(const fs::path& images) {
               prefix, candidates.front());
 }
 
-std::vector<int32_t> readLabels(const fs::path& images, int64_t count, const DataSpec& spec) {
+std::vector<int32_t> readLabels(const fs::path& images, int64_t count, const DataRequest& request) {
   const fs::path path = findLabels(images);
   const std::vector<uint8_t> labels = IdxFile(path, 1).readElements();
   if (std::ssize(labels) != count)
     throw Error("{} has {} labels, but {} has {} images", path.string(), labels.size(),
                 images.string(), count);
-  checkClassCount(std::ranges::max(labels) + 1, path, spec);
+  if (!request.options.allowsBadSamples)
+    checkClassCount(std::ranges::max(labels) + 1, path, request.spec);
   return {labels.begin(), labels.end()};
 }
 
 class IdxDataset : public ImageDataset {
 public:
   IdxDataset(IndexReader& index, const DataSpec& spec)
-      : ImageDataset(index, spec), path_(index.read()) {
+      : ImageDataset(index, spec), path_(index.readPath()) {
     IdxFile file(path_, 3);
     if (file.shape()[0] != size())
       throw Error("{} is not the file that was indexed: its size differs", path_);
@@ -181,6 +192,10 @@ private:
             }};
   }
 
+  void identify(Digest& digest) const override {
+    digest.addExcerpts(std::as_bytes(std::span(pixels_)));
+  }
+
   std::string path_;
   Size imageSize_{};
   std::vector<uint8_t> pixels_;
@@ -199,7 +214,7 @@ bool indexIdx(const DataRequest& request, IndexWriter& index) {
   const int64_t count = file.shape()[0];
   std::vector<int32_t> labels;
   if (needsLabels(request.spec)) {
-    labels = readLabels(*images, count, request.spec);
+    labels = readLabels(*images, count, request);
   } else {
     // With no labels to vouch for the count, the images must.
     file.readElements();
@@ -208,13 +223,13 @@ bool indexIdx(const DataRequest& request, IndexWriter& index) {
   writeImageIndex(fmt::format("{} of {}x{} from {}", counted(count, "image", "images"),
                               file.shape()[2], file.shape()[1], images->string()),
                   labels, index);
-  index.write(images->native());
+  index.writePath(*images);
   return true;
 }
 
 std::unique_ptr<Dataset> openIdx(IndexReader& index, const DataSpec& spec) {
   auto dataset = std::make_unique<IdxDataset>(index, spec);
-  checkTransformsSuit(*dataset, spec);
+  dataset->checkTransformsSuit(spec);
   return dataset;
 }
 

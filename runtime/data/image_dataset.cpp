@@ -1,8 +1,8 @@
 #include "runtime/data/image_dataset.h"
 
-#include "runtime/data/batch.h"
 #include "runtime/support/error.h"
 
+#include <cassert>
 #include <limits>
 
 namespace tb::runtime {
@@ -32,30 +32,43 @@ void writeImageIndex(const std::string& description, const std::vector<int32_t>&
 
 ImageDataset::ImageDataset(IndexReader& index, const DataSpec& spec)
     : description_(index.read()), labels_(index.read<std::vector<int32_t>>()), pipeline_(spec),
-      labelType_(spec.inputs.back().type) {}
+      labelType_(spec.inputs.back().type), classLimit_(classLimit(spec)) {}
+
+uint64_t ImageDataset::fingerprint() const {
+  Digest digest;
+  identify(digest.add(labels_));
+  return digest.value();
+}
 
 void ImageDataset::read(int64_t sample, Random random,
                         std::span<const std::span<std::byte>> inputs) const {
+  checkRecord(sample);
+  readImage(sample, random, inputs[0]);
+  if (inputs.size() == 1)
+    return;
+  if (labels_[sample] >= classLimit_)
+    throw Error("{} has the label {}, but the model takes 0 to {}", sampleName(sample),
+                labels_[sample], classLimit_ - 1);
+  const auto label = std::as_bytes(std::span(&labels_[sample], 1));
+  [[maybe_unused]] const bool fits =
+      convertElements(ElementType::I32, label, labelType_, inputs[1]);
+  assert(fits);
+}
+
+void ImageDataset::checkTransformsSuit(const DataSpec& spec) const {
+  std::vector<std::byte> image(spec.inputs.front().sampleBytes());
+  readImage(0, {}, image);
+}
+
+void ImageDataset::readImage(int64_t sample, Random random, std::span<std::byte> image) const {
   try {
-    pipeline_.apply(load(sample, pipeline_.channels()), random, inputs[0]);
+    pipeline_.apply(load(sample, pipeline_.channels()), random, image);
   } catch (const Error& error) {
     const std::string name = sampleName(sample);
     if (std::string_view(error.what()).find(name) != std::string_view::npos)
       throw;
     throw Error("{}: {}", name, error.what());
   }
-  if (inputs.size() > 1) {
-    const auto label = std::as_bytes(std::span(&labels_[sample], 1));
-    [[maybe_unused]] const bool fits =
-        convertElements(ElementType::I32, label, labelType_, inputs[1]);
-    assert(fits);
-  }
-}
-
-void checkTransformsSuit(const Dataset& dataset, const DataSpec& spec) {
-  DataSpec single = spec;
-  single.batch = 1;
-  dataset.read(0, {}, Batch(single).sampleAt(0));
 }
 
 } // namespace tb::runtime

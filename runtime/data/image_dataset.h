@@ -4,6 +4,7 @@
 
 #include "runtime/data/image_pipeline.h"
 #include "runtime/data/reader.h"
+#include "runtime/support/digest.h"
 
 namespace tb::runtime {
 
@@ -28,8 +29,13 @@ public:
   int64_t size() const final { return std::ssize(labels_); }
   std::string description() const final { return description_; }
 
+  uint64_t fingerprint() const final;
+
   void read(int64_t sample, Random random,
             std::span<const std::span<std::byte>> inputs) const final;
+
+  /// For data whose images all have one size: throws now if the transforms do not suit that size.
+  void checkTransformsSuit(const DataSpec& spec) const;
 
 protected:
   ImageDataset(IndexReader& index, const DataSpec& spec);
@@ -38,13 +44,19 @@ private:
   /// `read` adds the name of the sample to any error.
   virtual LazyImage load(int64_t sample, int channels) const = 0;
 
+  /// Throws if anything but the image is wrong with the sample.
+  virtual void checkRecord(int64_t sample) const {}
+
+  /// Adds what, beside the labels, tells these images from others.
+  virtual void identify(Digest& digest) const = 0;
+
+  void readImage(int64_t sample, Random random, std::span<std::byte> image) const;
+
   std::string description_;
   std::vector<int32_t> labels_;
   ImagePipeline pipeline_;
   ElementType labelType_;
+  int64_t classLimit_;
 };
-
-/// For data whose images all have one size: throws now if the transforms do not suit that size.
-void checkTransformsSuit(const Dataset& dataset, const DataSpec& spec);
 
 } // namespace tb::runtime

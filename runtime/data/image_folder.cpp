@@ -15,15 +15,32 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t kMaxImageFileBytes = size_t{1} << 30;
+/// The files that ranks compare, evenly spread from the first to the last.
+constexpr int64_t kSpotChecks = 16;
+
 class FolderDataset : public ImageDataset {
 public:
   FolderDataset(IndexReader& index, const DataSpec& spec)
-      : ImageDataset(index, spec), folder_(index.read()), names_(index.read()),
+      : ImageDataset(index, spec), folder_(index.readPath()), names_(index.read()),
         nameOffsets_(index.read<std::vector<size_t>>()) {}
 
   std::string sampleName(int64_t sample) const override {
-    return folder_ /
-           names_.substr(nameOffsets_[sample], nameOffsets_[sample + 1] - nameOffsets_[sample]);
+    const size_t start = nameOffsets_[sample];
+    return below(folder_, names_.substr(start, nameOffsets_[sample + 1] - start));
+  }
+
+  /// A file that cannot be read counts as empty, since it is a bad sample on every rank alike.
+  uint64_t spotCheck() const override {
+    Digest digest;
+    for (int64_t i = 0; i < kSpotChecks; ++i) {
+      try {
+        digest.addExcerpts(MappedFile(sampleName((size() - 1) * i / (kSpotChecks - 1))).bytes());
+      } catch (const Error&) {
+        digest.addExcerpts({});
+      }
+    }
+    return digest.value();
   }
 
   static void writeFiles(const fs::path& folder, const std::vector<std::string>& files,
@@ -34,15 +51,18 @@ public:
       names += file;
       offsets.push_back(names.size());
     }
-    index.write(folder.native());
+    index.writePath(folder);
     index.write(names);
     index.write(offsets);
   }
 
 private:
   LazyImage load(int64_t sample, int channels) const override {
-    return decodeImage(readFile(sampleName(sample)), channels);
+    return decodeImage(readFile(sampleName(sample), kMaxImageFileBytes), channels);
   }
+
+  /// The pixels are left out, so that a run can go on once a damaged file has been replaced.
+  void identify(Digest& digest) const override { digest.add(names_).add(nameOffsets_); }
 
   fs::path folder_;
   /// All the names in one string, which for a million files takes half the memory.
@@ -58,8 +78,13 @@ std::string noteSkipped(const std::vector<std::string>& files, std::string_view 
                      files.front(), files.size() > 1 ? ", ..." : "");
 }
 
-ImageListing listSplit(const fs::path& split) {
-  ImageListing listing = listImages(split);
+std::string noteListing(const ImageListing& listing) {
+  return noteSkipped(listing.others, "not JPEG or PNG") +
+         (listing.usedCache ? "; unchanged folders were listed from the cache" : "");
+}
+
+ImageListing listSplit(const fs::path& split, const DataRequest& request) {
+  ImageListing listing = listImages(split, request.options);
   std::erase(listing.others, kClassListName);
   if (listing.images.empty())
     throw Error("found no JPEG or PNG images, CIFAR-10 batches or IDX files in {}{}",
@@ -69,15 +94,14 @@ ImageListing listSplit(const fs::path& split) {
 
 void indexUnlabelled(const fs::path& folder, const ImageListing& listing, IndexWriter& index) {
   const size_t count = listing.images.size();
-  writeImageIndex(fmt::format("{} from {}{}", counted(count, "image", "images"),
-                              folder.empty() ? "." : folder.string(),
-                              noteSkipped(listing.others, "not JPEG or PNG")),
+  writeImageIndex(fmt::format("{} from {}{}", counted(count, "image", "images"), folder.string(),
+                              noteListing(listing)),
                   std::vector<int32_t>(count), index);
   FolderDataset::writeFiles(folder, listing.images, index);
 }
 
 void indexLabelled(const fs::path& split, const DataRequest& request, IndexWriter& index) {
-  ImageListing listing = listSplit(split);
+  ImageListing listing = listSplit(split, request);
   std::vector<std::string> files;
   std::vector<std::string> loose;
   for (std::string& image : listing.images)
@@ -97,7 +121,7 @@ void indexLabelled(const fs::path& split, const DataRequest& request, IndexWrite
   writeImageIndex(fmt::format("{} of {} from {}, {}{}{}", counted(files.size(), "image", "images"),
                               counted(classes, "class", "classes"), split.string(),
                               numbering.explanation, noteSkipped(loose, "in no class folder"),
-                              noteSkipped(listing.others, "not JPEG or PNG")),
+                              noteListing(listing)),
                   labels, index);
   FolderDataset::writeFiles(split, files, index);
 }
@@ -110,7 +134,7 @@ void indexSingleFile(const DataRequest& request, IndexWriter& index) {
                 file.string());
   if (needsLabels(request.spec))
     throw Error("{} is one image with no label; use `--mode predict`", file.string());
-  indexUnlabelled(file.parent_path(), {{file.filename()}}, index);
+  indexUnlabelled(file, {.images = {""}}, index);
 }
 
 bool recognisesImageFolder(const DataRequest& request) { return readsImages(request.spec); }
@@ -128,7 +152,7 @@ bool indexImageFolder(const DataRequest& request, IndexWriter& index) {
   if (needsLabels(request.spec))
     indexLabelled(*split, request, index);
   else
-    indexUnlabelled(*split, listSplit(*split), index);
+    indexUnlabelled(*split, listSplit(*split, request), index);
   return true;
 }
 

@@ -1,11 +1,13 @@
-// The bytes of an index pass only between ranks of one program, so they have no version and are
-// read back in the order in which they were written.
+// The bytes of an index: sequences, each after its length, which are read back in the order in
+// which they were written.
 
 #pragma once
 
+#include "runtime/support/error.h"
+
 #include <algorithm>
-#include <cassert>
 #include <cstddef>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,12 +16,20 @@ namespace tb::runtime {
 
 class IndexWriter {
 public:
+  /// `root` is the path of the data.
+  explicit IndexWriter(std::filesystem::path root = {}) : root_(std::move(root)) {}
+
   /// Appends a string, or a vector of numbers.
   template <typename Sequence>
   void write(const Sequence& values) {
     const size_t size = values.size();
     append(std::as_bytes(std::span(&size, 1)));
     append(std::as_bytes(std::span(values)));
+  }
+
+  /// Appends the way from the root to `path`, since another host may have the data elsewhere.
+  void writePath(const std::filesystem::path& path) {
+    write(path == root_ ? std::string() : path.lexically_relative(root_).string());
   }
 
   std::vector<std::byte> take() { return std::move(bytes_); }
@@ -29,29 +39,48 @@ private:
     bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
   }
 
+  std::filesystem::path root_;
   std::vector<std::byte> bytes_;
 };
 
+/// `folder / name`, but `folder` itself if the name is empty.
+inline std::filesystem::path below(const std::filesystem::path& folder, const std::string& name) {
+  return name.empty() ? folder : folder / name;
+}
+
 class IndexReader {
 public:
-  explicit IndexReader(std::span<const std::byte> bytes) : bytes_(bytes) {}
+  explicit IndexReader(std::span<const std::byte> bytes, std::filesystem::path root = {})
+      : root_(std::move(root)), bytes_(bytes) {}
 
+  /// Throws if the bytes end first.
   template <typename Sequence = std::string>
   Sequence read() {
     size_t size = 0;
+    require(1, sizeof size);
     consume(std::as_writable_bytes(std::span(&size, 1)));
+    require(size, sizeof(typename Sequence::value_type));
     Sequence values(size, {});
     consume(std::as_writable_bytes(std::span(values)));
     return values;
   }
 
+  std::filesystem::path readPath() { return below(root_, read()); }
+
+  bool atEnd() const { return bytes_.empty(); }
+
 private:
+  void require(size_t count, size_t width) const {
+    if (count > bytes_.size() / width)
+      throw Error("the index is cut short");
+  }
+
   void consume(std::span<std::byte> destination) {
-    assert(destination.size() <= bytes_.size());
     std::copy_n(bytes_.begin(), destination.size(), destination.begin());
     bytes_ = bytes_.subspan(destination.size());
   }
 
+  std::filesystem::path root_;
   std::span<const std::byte> bytes_;
 };
 

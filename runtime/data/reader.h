@@ -9,8 +9,8 @@ namespace tb::runtime {
 struct DataRequest {
   std::filesystem::path path;
   const DataSpec& spec;
-  /// Empty unless the training data lies elsewhere and has the same layout.
-  std::filesystem::path trainingPath;
+  /// Its `trainingPath` is empty unless that data has the same layout.
+  IndexOptions options;
 };
 
 /// One way of laying out a data set on disk. A new one is a Reader and a row in dataset.cpp.

@@ -3,11 +3,14 @@
 
 #include "runtime/data/reader.h"
 #include "runtime/data/text.h"
+#include "runtime/support/digest.h"
 #include "runtime/support/error.h"
 #include "runtime/support/safetensors.h"
 #include "runtime/support/suggest.h"
 
 #include <fmt/ranges.h>
+
+#include <cstring>
 
 namespace tb::runtime {
 namespace {
@@ -18,6 +21,13 @@ constexpr size_t kNamesShown = 6;
 std::span<const std::byte> sampleOf(const TensorView& tensor, int64_t sample) {
   const size_t bytes = tensor.bytes.size() / tensor.shape[0];
   return tensor.bytes.subspan(sample * bytes, bytes);
+}
+
+template <typename T>
+T load(const std::byte* bytes) {
+  T value{};
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
 }
 
 class TensorDataset : public Dataset {
@@ -44,10 +54,13 @@ public:
   void read(int64_t sample, Random /*random*/,
             std::span<const std::span<std::byte>> inputs) const override {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (tensors_[i])
-        convert(i, sample, inputs_[i].type, inputs[i]);
-      else
+      if (!tensors_[i]) {
         std::ranges::fill(inputs[i], std::byte{0});
+        continue;
+      }
+      convert(i, sample, inputs[i]);
+      if (const int64_t value = largestIndex(i, sample, inputs[i]); isOverLimit(i, value))
+        throw Error("{}", describeOutOfRange(i, sample, value));
     }
   }
 
@@ -64,6 +77,14 @@ public:
     return text;
   }
 
+  uint64_t fingerprint() const override {
+    Digest digest;
+    for (const TensorView* tensor : tensors_)
+      if (tensor)
+        digest.add(tensor->shape).addExcerpts(tensor->bytes);
+    return digest.value();
+  }
+
   /// Reads every integer, so that a bad one stops the run before it starts.
   void checkIntegers() const {
     for (size_t i = 0; i < inputs_.size(); ++i)
@@ -74,8 +95,8 @@ public:
 private:
   std::string path() const { return file_.path().string(); }
 
-  void convert(size_t input, int64_t sample, ElementType type,
-               std::span<std::byte> destination) const {
+  void convert(size_t input, int64_t sample, std::span<std::byte> destination) const {
+    const ElementType type = inputs_[input].type;
     const TensorView& tensor = *tensors_[input];
     if (!convertElements(tensor.type, sampleOf(tensor, sample), type, destination))
       throw Error("{}: `{}` holds a value that {} cannot represent", sampleName(sample),
@@ -109,31 +130,47 @@ private:
                   inputs_.front().name, tensors_.front()->shape[0]);
   }
 
-  void checkRange(size_t index) const {
-    const InputSpec& input = inputs_[index];
-    std::vector<std::byte> converted(input.sampleBytes());
-    std::vector<int64_t> values(converted.size() / elementBytes(input.type));
+  bool isOverLimit(size_t input, int64_t value) const {
+    return inputs_[input].limit > 0 && value >= inputs_[input].limit;
+  }
+
+  std::string describeOutOfRange(size_t input, int64_t sample, int64_t value) const {
+    return fmt::format("{}: `{}` holds {}, but the model takes 0 to {}", sampleName(sample),
+                       inputs_[input].name, value, inputs_[input].limit - 1);
+  }
+
+  /// The largest of a converted sample's values if the input has a limit, and otherwise 0. Throws
+  /// if one is then negative.
+  int64_t largestIndex(size_t input, int64_t sample, std::span<const std::byte> values) const {
+    const ElementType type = inputs_[input].type;
+    if (inputs_[input].limit == 0 || (type != ElementType::I32 && type != ElementType::I64))
+      return 0;
+    int64_t largest = 0;
+    for (size_t at = 0; at < values.size(); at += elementBytes(type)) {
+      const int64_t value =
+          type == ElementType::I32 ? load<int32_t>(&values[at]) : load<int64_t>(&values[at]);
+      if (value < 0)
+        throw Error("{}", describeOutOfRange(input, sample, value));
+      largest = std::max(largest, value);
+    }
+    return largest;
+  }
+
+  /// Finds the largest value of all, so that the message can name a limit that will do.
+  void checkRange(size_t input) const {
+    std::vector<std::byte> values(inputs_[input].sampleBytes());
     int64_t largest = 0;
     int64_t largestSample = 0;
     for (int64_t sample = 0; sample < size(); ++sample) {
-      convert(index, sample, input.type, converted);
-      if (input.limit == 0)
-        continue;
-      convert(index, sample, ElementType::I64, std::as_writable_bytes(std::span(values)));
-      for (const int64_t value : values) {
-        if (value < 0)
-          throw Error("{}: `{}` holds {}, but the model takes 0 to {}", sampleName(sample),
-                      input.name, value, input.limit - 1);
-        if (value > largest) {
-          largest = value;
-          largestSample = sample;
-        }
+      convert(input, sample, values);
+      if (const int64_t value = largestIndex(input, sample, values); value > largest) {
+        largest = value;
+        largestSample = sample;
       }
     }
-    if (input.limit > 0 && largest >= input.limit)
-      throw Error("{}: `{}` holds {}, but the model takes 0 to {}; compile it with a higher limit, "
-                  "which for a classifier is `-D classes={}`",
-                  sampleName(largestSample), input.name, largest, input.limit - 1,
+    if (isOverLimit(input, largest))
+      throw Error("{}; compile it with a higher limit, which for a classifier is `-D classes={}`",
+                  describeOutOfRange(input, largestSample, largest),
                   static_cast<uint64_t>(largest) + 1);
   }
 
@@ -151,13 +188,15 @@ bool recognisesTensorFile(const DataRequest& request) {
 bool indexTensorFile(const DataRequest& request, IndexWriter& index) {
   if (request.spec.purpose == Purpose::Validate)
     return false;
-  TensorDataset(request.path, request.spec).checkIntegers();
-  index.write(request.path.native());
+  const TensorDataset dataset(request.path, request.spec);
+  if (!request.options.allowsBadSamples)
+    dataset.checkIntegers();
+  index.writePath(request.path);
   return true;
 }
 
 std::unique_ptr<Dataset> openTensorFile(IndexReader& index, const DataSpec& spec) {
-  return std::make_unique<TensorDataset>(index.read(), spec);
+  return std::make_unique<TensorDataset>(index.readPath(), spec);
 }
 
 } // namespace

@@ -30,8 +30,8 @@ std::string fromUtf16(std::string text, const std::filesystem::path& path) {
   return result;
 }
 
-std::string readText(const std::filesystem::path& path) {
-  const std::vector<std::byte> bytes = readFile(path);
+std::string readText(const std::filesystem::path& path, size_t maxBytes) {
+  const std::vector<std::byte> bytes = readFile(path, maxBytes);
   std::string text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     text = fromUtf16(std::move(text), path);
@@ -39,17 +39,26 @@ std::string readText(const std::filesystem::path& path) {
     text.erase(0, kUtf8Mark.size());
   if (text.find('\0') != std::string::npos)
     throw Error("{} is not a text file; save it as UTF-8", path.string());
-  for (size_t at = 0; (at = text.find(kNoBreakSpace, at)) != std::string::npos;)
-    text.replace(at, kNoBreakSpace.size(), " ");
   return text;
+}
+
+std::string withPlainSpaces(std::string_view text) {
+  std::string result;
+  for (size_t at = 0; (at = text.find(kNoBreakSpace)) != std::string_view::npos;) {
+    result.append(text.substr(0, at)) += ' ';
+    text.remove_prefix(at + kNoBreakSpace.size());
+  }
+  return result.append(text);
 }
 
 } // namespace
 
-std::vector<std::string> readLines(const std::filesystem::path& path) {
-  const std::string text = readText(path);
+std::vector<std::string> readLines(const std::filesystem::path& path, TextLimits limits) {
+  const std::string text = withPlainSpaces(readText(path, limits.bytes));
   std::vector<std::string> lines;
   for (size_t start = 0; start < text.size();) {
+    if (lines.size() == limits.lines)
+      throw Error("{} is over the limit of {} lines", path.string(), limits.lines);
     const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
     lines.push_back(text.substr(start, end - start));
     start = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);

@@ -7,9 +7,15 @@
 
 namespace tb::runtime {
 
+struct TextLimits {
+  size_t bytes;
+  size_t lines;
+};
+
 /// The lines of a text file as UTF-8, however it was saved: with a byte-order mark, as UTF-16,
 /// with any line ends, or with none after the last line. No-break spaces become plain ones.
-std::vector<std::string> readLines(const std::filesystem::path& path);
+/// Throws if the file is over the limits.
+std::vector<std::string> readLines(const std::filesystem::path& path, TextLimits limits);
 
 /// Removes white space from both ends.
 std::string_view trim(std::string_view text);

@@ -91,38 +91,6 @@ void logModel(const Artifact& artifact, const RunOptions& options,
   log.info("settings: {}seed={}", values, options.seed);
 }
 
-struct Data {
-  /// Absent from a benchmark too.
-  std::optional<Split> train;
-  /// To evaluate or predict on.
-  std::optional<Split> eval;
-};
-
-Data openData(const Artifact& artifact, const RunOptions& options, Communicator& communicator,
-              Log& log) {
-  auto open = [&](std::string_view label, const std::filesystem::path& path, Purpose purpose) {
-    const bool liesElsewhere = purpose != Purpose::Train && !options.evalData.empty();
-    const std::filesystem::path trainingPath = liesElsewhere ? options.data : "";
-    std::optional<Split> split = openSplit(artifact, communicator, path, purpose, trainingPath);
-    log.info("{} data: {}", label, split ? split->dataset->description() : "none");
-    return split;
-  };
-  const std::filesystem::path& evalPath =
-      options.evalData.empty() ? options.data : options.evalData;
-  Data data;
-  if (options.mode == Mode::Predict) {
-    data.eval = open("predict", evalPath, Purpose::Predict);
-  } else if (options.mode == Mode::Eval) {
-    data.eval = open("eval", evalPath, Purpose::Evaluate);
-  } else if (!options.data.empty()) {
-    data.train = open("train", options.data, Purpose::Train);
-    if (artifact.hasEntry("eval") && !options.verify)
-      data.eval =
-          open("eval", evalPath, options.evalData.empty() ? Purpose::Validate : Purpose::Evaluate);
-  }
-  return data;
-}
-
 template <typename T>
 T* pointerTo(std::optional<T>& value) {
   return value ? &*value : nullptr;

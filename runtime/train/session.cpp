@@ -23,20 +23,6 @@ std::vector<Variable> batchVariables(const Artifact& artifact) {
   return variables;
 }
 
-std::optional<Split> openSplit(const Artifact& artifact, Communicator& communicator,
-                               const std::filesystem::path& path, Purpose purpose,
-                               const std::filesystem::path& trainingPath) {
-  DataSpec spec = dataSpec(artifact.program(), purpose);
-  std::vector<std::byte> index;
-  if (communicator.isRoot())
-    index = indexDataset(path, spec, trainingPath);
-  broadcastVector(communicator, index);
-  if (index.empty())
-    return std::nullopt;
-  std::unique_ptr<Dataset> dataset = openDataset(index, spec);
-  return Split{std::move(spec), std::move(dataset)};
-}
-
 int64_t Session::stepsPerEpoch(const Split& split) const {
   return runtime::stepsPerEpoch(split.dataset->size(), split.spec.batch, communicator.ranks());
 }

@@ -6,6 +6,7 @@
 #include "runtime/device/device.h"
 #include "runtime/report/log.h"
 #include "runtime/train/options.h"
+#include "runtime/train/split.h"
 
 #include <memory>
 #include <optional>
@@ -13,19 +14,6 @@
 #include <vector>
 
 namespace tb::runtime {
-
-/// A data set, and what the program asks of it.
-struct Split {
-  DataSpec spec;
-  std::unique_ptr<Dataset> dataset;
-};
-
-/// Rank 0 finds the samples at `path`, and every rank opens them. Gives nothing if the purpose is
-/// to validate and the data has no split for that. Classes are numbered as at `trainingPath`, if
-/// that is given.
-std::optional<Split> openSplit(const Artifact& artifact, Communicator& communicator,
-                               const std::filesystem::path& path, Purpose purpose,
-                               const std::filesystem::path& trainingPath);
 
 /// The inputs in their order, and then their mask if the program uses it.
 std::vector<Variable> batchVariables(const Artifact& artifact);

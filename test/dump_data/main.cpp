@@ -86,7 +86,7 @@ int main(int argc, char** argv) try {
   if (argc != 3 && argc != 4)
     throw Error("usage: dump_data DATA SPEC [OUT.safetensors]");
   const DataSpec spec = parseSpec(Json::parse(argv[2]));
-  const std::unique_ptr<Dataset> dataset = openDataset(indexDataset(argv[1], spec), spec);
+  const std::unique_ptr<Dataset> dataset = openDataset(argv[1], indexDataset(argv[1], spec), spec);
   fmt::print("{}\n", dataset->description());
   if (argc == 4)
     dump(*dataset, spec, argv[3]);

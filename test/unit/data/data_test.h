@@ -18,6 +18,8 @@ std::vector<T> valuesOf(std::span<const std::byte> bytes) {
 /// All of a data set, in its own order.
 struct Contents {
   std::string description;
+  uint64_t fingerprint = 0;
+  uint64_t spotCheck = 0;
   std::vector<std::string> names;
   std::vector<float> values;
   std::vector<int32_t> labels;
@@ -43,13 +45,13 @@ protected:
   Contents load(const std::filesystem::path& path, Purpose purpose = Purpose::Train,
                 const std::filesystem::path& trainingPath = {}) {
     spec.purpose = purpose;
-    const std::vector<std::byte> index = indexDataset(root / path, spec, trainingPath);
+    const std::vector<std::byte> index = indexDataset(root / path, spec, {trainingPath});
     if (index.empty())
       return {};
-    const std::unique_ptr<Dataset> dataset = openDataset(index, spec);
+    const std::unique_ptr<Dataset> dataset = openDataset(root / path, index, spec);
     spec.batch = dataset->size();
     Batch batch(spec);
-    Contents contents{dataset->description()};
+    Contents contents{dataset->description(), dataset->fingerprint(), dataset->spotCheck()};
     for (int64_t sample = 0; sample < dataset->size(); ++sample) {
       dataset->read(sample, {}, batch.sampleAt(sample));
       const std::filesystem::path name = dataset->sampleName(sample);
@@ -58,6 +60,22 @@ protected:
     contents.values = valuesOf<float>(batch.inputs[0]);
     contents.labels = valuesOf<int32_t>(batch.inputs[1]);
     return contents;
+  }
+
+  /// What is wrong with each sample, where bad ones are allowed. For a good one that is nothing.
+  std::vector<std::string> faultsOf(const std::filesystem::path& path) const {
+    const std::unique_ptr<Dataset> dataset =
+        openDataset(root / path, indexDataset(root / path, spec, {.allowsBadSamples = true}), spec);
+    Batch batch(spec);
+    std::vector<std::string> faults(dataset->size());
+    for (int64_t sample = 0; sample < dataset->size(); ++sample) {
+      try {
+        dataset->read(sample, {}, batch.sampleAt(0));
+      } catch (const Error& error) {
+        faults[sample] = error.what();
+      }
+    }
+    return faults;
   }
 
   DataSpec spec{Purpose::Train,

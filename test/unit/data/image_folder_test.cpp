@@ -1,6 +1,5 @@
 #include "test/unit/data/data_test.h"
-
-#include <png.h>
+#include "test/unit/data/sample_files.h"
 
 namespace tb::runtime {
 namespace {
@@ -13,20 +12,11 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-std::string onePixelPng() {
-  png_image image{.version = PNG_IMAGE_VERSION, .width = 1, .height = 1, .format = PNG_FORMAT_GRAY};
-  const uint8_t pixel = 51;
-  std::string file(256, '\0');
-  png_alloc_size_t size = file.size();
-  EXPECT_TRUE(png_image_write_to_memory(&image, file.data(), &size, 0, &pixel, 0, nullptr));
-  return file.substr(0, size);
-}
-
 class ImageFolder : public DataTest {
 protected:
   void addImages(std::initializer_list<const char*> names) {
     for (const char* name : names)
-      write(name, onePixelPng());
+      write(name, pngFile(1, 1));
   }
 };
 
@@ -101,13 +91,81 @@ TEST_F(ImageFolder, ADamagedImageIsNamed) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"", "the file is empty"},
       {"<html>", "the file is neither a JPEG nor a PNG"},
-      {onePixelPng().substr(0, 40), "the PNG is truncated"},
+      {pngFile(1, 1).substr(0, 40), "the PNG is truncated"},
       {"\xFF\xD8\xFF\xE0", "the JPEG is truncated"},
   };
   for (const auto& [contents, cause] : cases) {
     write("cat/bad.jpg", contents);
     expectError([&] { load(""); }, "cat/bad.jpg: " + cause);
   }
+}
+
+TEST_F(ImageFolder, ABrokenLinkToAnImageIsOnlyABadSample) {
+  addImages({"cat/1.png"});
+  fs::create_symlink("absent", root / "cat/2.png");
+  EXPECT_EQ(openDataset(root, indexDataset(root, spec), spec)->size(), 2);
+  expectError([&] { load(""); }, "cat/2.png: No such file");
+}
+
+TEST_F(ImageFolder, AnIndexServesACopyElsewhere) {
+  addImages({"here/train/cat/1.png", "there/train/cat/1.png"});
+  const std::vector<std::byte> index = indexDataset(root / "here/", spec);
+  EXPECT_EQ(openDataset(root / "there", index, spec)->sampleName(0),
+            root / "there/train/cat/1.png");
+}
+
+TEST_F(ImageFolder, TheFingerprintFollowsNamesAndLabelsButNotThePlace) {
+  addImages({"here/cat/1.png", "here/dog/2.png", "there/train/cat/1.png", "there/train/dog/2.png"});
+  const Contents here = load("here");
+  EXPECT_EQ(here.fingerprint, 8465624384008322998U) << "checkpoints hold this number";
+  EXPECT_EQ(load("there").fingerprint, here.fingerprint);
+  EXPECT_EQ(load("there").spotCheck, here.spotCheck);
+
+  write("there/train/dog/2.png", jpegFile(1, 1, JCS_RGB));
+  EXPECT_EQ(load("there").fingerprint, here.fingerprint);
+  EXPECT_NE(load("there").spotCheck, here.spotCheck);
+
+  write("there/synsets.txt", "dog\ncat\n");
+  EXPECT_NE(load("there").fingerprint, here.fingerprint);
+  fs::rename(root / "here/dog/2.png", root / "here/dog/3.png");
+  EXPECT_NE(load("here").fingerprint, here.fingerprint);
+}
+
+TEST_F(ImageFolder, FoldersHaveLimits) {
+  fs::path deep = "deep";
+  for (int level = 0; level < 64; ++level)
+    deep /= "a";
+  write(deep / "1.png", pngFile(1, 1));
+  EXPECT_EQ(load("deep").names.size(), 1U);
+  fs::create_directory(root / deep / "a");
+  expectError([&] { load("deep"); }, "over the limit of 64 folders");
+
+  // There are 2^30 ways to the last folder.
+  fs::create_directories(root / "maze/0");
+  for (int level = 1; level <= 30; ++level) {
+    const fs::path next = root / fmt::format("maze/{}", level);
+    fs::create_directory(next);
+    for (const char* name : {"left", "right"})
+      fs::create_directory_symlink(next, root / fmt::format("maze/{}/{}", level - 1, name));
+  }
+  expectError([&] { load("maze"); }, "in more than 1000 ways");
+}
+
+TEST_F(ImageFolder, ImagesHaveLimits) {
+  const std::string jpeg = jpegFile(1, 1, JCS_GRAYSCALE, /*isProgressive=*/true);
+  fs::resize_file(write("cat/1.jpg", jpeg), (1U << 30) + 1);
+  expectError([&] { load(""); }, "over the limit of 1024 MiB");
+
+  constexpr size_t kMarkerToSize = 5;
+  write("cat/1.jpg", std::string(jpeg).replace(jpeg.find("\xFF\xC2") + kMarkerToSize, 4, "uuuu"));
+  expectError([&] { load(""); }, "30069x30069 is over the limit");
+
+  const size_t lastScan = jpeg.rfind("\xFF\xDA");
+  std::string scans = jpeg;
+  for (int i = 0; i < 500; ++i)
+    scans.insert(lastScan, jpeg, lastScan, jpeg.size() - 2 - lastScan);
+  write("cat/1.jpg", scans);
+  expectError([&] { load(""); }, "over the limit of 500 scans");
 }
 
 class ClassList : public ImageFolder {
@@ -181,6 +239,9 @@ TEST_F(ClassList, FaultsAreNamed) {
   expectError([&] { labelsWith("a\nb\n"); }, "val/c is not listed in");
   expectError([&] { labelsWith("a\nc\n\na\n"); }, "`a` twice, on lines 1 and 4");
   expectError([&] { labelsWith("a\0\0c"s); }, "not a text file");
+  expectError([&] { labelsWith(std::string(1'000'001, '\n')); }, "the limit of 1000000 lines");
+  fs::resize_file(root / "set/synsets.txt", (64U << 20) + 1);
+  expectError([&] { load("set/val", Evaluate); }, "over the limit of 64 MiB");
 }
 
 } // namespace

@@ -21,6 +21,7 @@ public:
   int64_t size() const override { return size_; }
   std::string sampleName(int64_t sample) const override { return std::to_string(sample); }
   std::string description() const override { return "draws"; }
+  uint64_t fingerprint() const override { return size_; }
 
   void read(int64_t sample, Random random,
             std::span<const std::span<std::byte>> inputs) const override {

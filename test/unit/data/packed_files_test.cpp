@@ -2,8 +2,9 @@
 
 #include "runtime/support/safetensors.h"
 #include "test/unit/data/data_test.h"
+#include "test/unit/data/sample_files.h"
 
-#include <zlib.h>
+#include <sys/stat.h>
 
 namespace tb::runtime {
 namespace {
@@ -12,6 +13,7 @@ namespace fs = std::filesystem;
 
 using enum Purpose;
 using testing::ElementsAre;
+using testing::HasSubstr;
 using testing::IsEmpty;
 
 class Cifar : public DataTest {
@@ -56,27 +58,31 @@ TEST_F(Cifar, FaultsAreNamed) {
   expectError([&] { load(""); }, "the image is 32x32, but the model takes 224x224");
 }
 
+TEST_F(Cifar, AFileHasALimit) {
+  fs::resize_file(write("data_batch_1.bin", ""), record(0).size() * 1'000'001);
+  expectError([&] { load(""); }, "over the limit of 1000000 records");
+}
+
+TEST_F(Cifar, TheFingerprintFollowsThePixelsButNotThePlace) {
+  write("here/data_batch_1.bin", record(1));
+  write("there/cifar-10-batches-bin/data_batch_1.bin", record(1));
+  EXPECT_EQ(load("here").fingerprint, load("there").fingerprint);
+  write("here/data_batch_1.bin", record(1).replace(2000, 1, "x"));
+  EXPECT_NE(load("here").fingerprint, load("there").fingerprint);
+}
+
+TEST_F(Cifar, ABadLabelCanBeOneBadSample) {
+  write("data_batch_1.bin", record(10) + record(9) + record(-1));
+  EXPECT_THAT(faultsOf(""), ElementsAre(HasSubstr("[0] has the label 10"), "",
+                                        HasSubstr("[2] has the label 255")));
+}
+
 class Idx : public DataTest {
 protected:
   Idx() { setImageShape(2, 3, 1); }
 
-  static std::string idx(std::initializer_list<char> shape, const std::string& elements) {
-    std::string bytes = {0, 0, 8, static_cast<char>(shape.size())};
-    for (const char size : shape)
-      bytes += {0, 0, 0, size};
-    return bytes + elements;
-  }
-
-  std::string gzipped(std::string_view contents) const {
-    const fs::path path = root.parent_path() / "gzipped";
-    gzFile file = gzopen(path.c_str(), "wb");
-    gzwrite(file, contents.data(), contents.size());
-    gzclose(file);
-    return contentsOf(path);
-  }
-
-  const std::string images = idx({2, 2, 3}, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
-  const std::string labels = idx({2}, {4, 9});
+  const std::string images = idxFile({2, 2, 3}, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
+  const std::string labels = idxFile({2}, {4, 9});
 };
 
 TEST_F(Idx, IsReadUnderEveryUsualNameGzippedOrNot) {
@@ -106,10 +112,10 @@ TEST_F(Idx, FaultyLabelsAreNamed) {
   altered[altered.size() - 8] ^= 1;
   const std::vector<std::pair<std::string, std::string>> cases = {
       {images, "not an IDX file of labels"},
-      {idx({1}, {4}), "has 1 labels, but"},
-      {idx({2}, {4}), "is truncated"},
-      {idx({2}, {4, 9, 9}), "more bytes than its shape [2] needs"},
-      {idx({2}, {4, 25}), "`-D classes=26`"},
+      {idxFile({1}, {4}), "has 1 labels, but"},
+      {idxFile({2}, {4}), "is truncated"},
+      {idxFile({2}, {4, 9, 9}), "more bytes than its shape [2] needs"},
+      {idxFile({2}, {4, 25}), "`-D classes=26`"},
       {gzipped(labels).substr(0, 15), "is truncated"},
       {altered, "incorrect data check"},
   };
@@ -125,6 +131,32 @@ TEST_F(Idx, SeveralDataSetsInOneFolderAreNotGuessedBetween) {
   write("letters-train-images-idx3-ubyte", images);
   expectError([&] { load(""); }, "several data sets");
   EXPECT_THAT(load("digits-train-images-idx3-ubyte").labels, ElementsAre(4, 9));
+}
+
+TEST_F(Idx, AHeaderOverTheLimitsIsRefusedUnread) {
+  for (const std::string& header :
+       {idxFile({100'000'001, 1, 1}, ""), idxFile({5, 65536, 65536}, "")})
+    expectError([&] { load(write("train-images-idx3-ubyte.gz", gzipped(header))); },
+                "over the limit of 100000000 samples and 16 GiB");
+}
+
+TEST_F(Idx, APipeIsNotWaitedFor) {
+  ASSERT_EQ(::mkfifo((root / "train-images-idx3-ubyte").c_str(), 0600), 0);
+  expectError([&] { load(""); }, "not a regular file");
+}
+
+TEST_F(Idx, TheFingerprintFollowsThePixelsButNotTheCompression) {
+  write("train-labels-idx1-ubyte", labels);
+  const uint64_t plain = load(write("train-images-idx3-ubyte", images)).fingerprint;
+  EXPECT_EQ(load(write("train-images-idx3-ubyte.gz", gzipped(images))).fingerprint, plain);
+  write("train-images-idx3-ubyte", images.substr(0, images.size() - 1) + 'x');
+  EXPECT_NE(load("").fingerprint, plain);
+}
+
+TEST_F(Idx, ABadLabelCanBeOneBadSample) {
+  write("train-images-idx3-ubyte", images);
+  write("train-labels-idx1-ubyte", idxFile({2}, {10, 9}));
+  EXPECT_THAT(faultsOf(""), ElementsAre(HasSubstr("[0] has the label 10"), ""));
 }
 
 class TensorFile : public DataTest {
@@ -147,6 +179,18 @@ TEST_F(TensorFile, SamplesAreConvertedButNotTransformed) {
   EXPECT_THAT(data.labels, ElementsAre(9, 0));
   spec.inputs[1].isOptional = true;
   EXPECT_THAT(loadWith({9, 0}, "other", Predict).labels, ElementsAre(0, 0));
+}
+
+TEST_F(TensorFile, TheFingerprintFollowsTheValues) {
+  EXPECT_EQ(loadWith({1, 2}).fingerprint, loadWith({1, 2}).fingerprint);
+  EXPECT_NE(loadWith({1, 2}).fingerprint, loadWith({2, 1}).fingerprint);
+}
+
+TEST_F(TensorFile, ABadLabelCanBeOneBadSample) {
+  for (const int64_t label : {int64_t{-1}, int64_t{10}, int64_t{1} << 32}) {
+    expectError([&] { loadWith({9, label}); }, "[1]: `labels` holds");
+    EXPECT_THAT(faultsOf("data.safetensors"), ElementsAre("", HasSubstr("[1]: `labels` holds")));
+  }
 }
 
 TEST_F(TensorFile, FaultsAreNamed) {
