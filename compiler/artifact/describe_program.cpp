@@ -43,6 +43,7 @@ void addVariable(VariableOp op, schema::ProgramT& program) {
   variable.dtype = dtypeOf(type.getElementType());
   variable.shape = type.getShape().vec();
   variable.frozen = op.getFrozen();
+  variable.per_rank = op.getPerRank();
   variable.limit = op.getLimit().value_or(0);
   variable.location = describeLocation(op.getLoc());
 

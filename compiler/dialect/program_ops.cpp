@@ -44,6 +44,8 @@ LogicalResult VariableOp::verify() {
     return emitOpError() << "is no integer input, so has no 'limit'";
   if (getFrozen() && getRole() != Role::Param)
     return emitOpError() << "is no parameter, so cannot be frozen";
+  if (getPerRank() && getRole() != Role::Optimizer)
+    return emitOpError() << "is no optimizer state, so cannot be per rank";
   return success();
 }
 

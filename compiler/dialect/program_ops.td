@@ -18,11 +18,11 @@ def Tb_VariableOp : Tb_Op<"variable", [Symbol, HasParent<"::mlir::ModuleOp">]> {
   let summary = "A tensor that outlives the entry points";
   let description = [{
     A setting has `defaults`, one for each element, and may have `help`. An integer input may have
-    a `limit`, and a parameter may be `frozen`.
+    a `limit`, a parameter may be `frozen`, and the optimizer's state may be `per_rank`.
   }];
   let arguments = (ins Tb_Role:$role, SymbolNameAttr:$sym_name, TypeAttrOf<Tb_PlainTensor>:$type,
                        OptionalAttr<DenseF64ArrayAttr>:$defaults, OptionalAttr<StrAttr>:$help,
-                       OptionalAttr<Tb_IntAttr>:$limit, UnitAttr:$frozen);
+                       OptionalAttr<Tb_IntAttr>:$limit, UnitAttr:$frozen, UnitAttr:$per_rank);
   let builders = [OpBuilder<(ins "Role":$role, "::llvm::StringRef":$name,
                                  "::mlir::RankedTensorType":$type), [{
     build($_builder, $_state, role, name, type, nullptr, nullptr, nullptr);

@@ -69,6 +69,7 @@ std::vector<Variable> describeVariables(const schema::Program& program) {
                          .dtype = variable->dtype(),
                          .shape = {variable->shape()->begin(), variable->shape()->end()},
                          .frozen = variable->frozen(),
+                         .perRank = variable->per_rank(),
                          .limit = variable->limit(),
                          .location = flatbuffers::GetString(variable->location())});
   return variables;

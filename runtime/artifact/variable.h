@@ -28,6 +28,8 @@ struct Variable {
   schema::DType dtype = schema::DType::F32;
   std::vector<int64_t> shape;
   bool frozen = false;
+  /// Whether each rank has a value of its own. Only `Optimizer` state can.
+  bool perRank = false;
   /// The values of an integer input lie in [0, limit). Zero where there is no limit.
   int64_t limit = 0;
   /// FILE:LINE, where it is known.

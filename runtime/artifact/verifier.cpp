@@ -69,6 +69,8 @@ void verifyVariable(const schema::Variable& variable, int64_t batch) {
   verifiedBytes(variable);
   if (variable.limit() < 0)
     throw Error("negative limit");
+  if (variable.per_rank() && variable.role() != schema::Role::Optimizer)
+    throw Error("only the optimizer's state can be per rank");
   const auto& shape = *variable.shape();
   if (variable.role() == schema::Role::Input && (shape.size() == 0 || shape.Get(0) != batch))
     throw Error("axis 0 of an input must be the batch, {}", batch);

@@ -48,6 +48,11 @@ tb.variable state @v : tensor<2xf32> {frozen}
 
 // -----
 
+// expected-error @+1 {{is no optimizer state, so cannot be per rank}}
+tb.variable state @v : tensor<2xf32> {per_rank}
+
+// -----
+
 func.func @load_missing() {
   // expected-error @+1 {{names @v, which is no variable}}
   tb.load @v : tensor<2xf32>
