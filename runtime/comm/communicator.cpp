@@ -2,6 +2,7 @@
 
 #include "runtime/comm/mpi_collectives.h"
 #include "runtime/comm/mpi_communicator.h"
+#include "runtime/comm/watchdog.h"
 
 #include <algorithm>
 #include <array>
@@ -26,6 +27,7 @@ public:
   Collectives* collectives() override { return nullptr; }
   uint64_t bytesSent() const override { return 0; }
   void finish() override {}
+  Watchdog& watchdog() override { return watchdog_; }
 
   [[noreturn]] void fail(const std::string& cause) override {
     report_(cause);
@@ -35,6 +37,7 @@ public:
 
 private:
   FailureReporter report_;
+  Watchdog watchdog_;
 };
 
 std::string_view environment(const char* name) {

@@ -16,8 +16,10 @@ namespace tb::runtime {
 /// Prints the message that ends a job.
 using FailureReporter = std::function<void(const std::string&)>;
 
+class Watchdog;
+
 /// The ranks of a job. All of them make the same calls in the same order, on their main threads.
-/// A rank that waits for the others sleeps, and ends if one of them fails.
+/// A rank that waits for the others sleeps, and ends if one of them fails or is stuck.
 class Communicator {
 public:
   virtual ~Communicator() = default;
@@ -50,6 +52,9 @@ public:
   /// Ends every rank with a non-zero status. Any ranks may call it, at any time: one message is
   /// reported, which names the ranks unless all share the cause.
   [[noreturn]] virtual void fail(const std::string& cause) = 0;
+
+  /// Keeps the deadline of every wait, here and in a device.
+  virtual Watchdog& watchdog() = 0;
 };
 
 /// Whether mpirun, srun or the like started this process.

@@ -1,6 +1,7 @@
 #include "runtime/comm/mpi_collectives.h"
 
 #include "runtime/artifact/variable.h"
+#include "runtime/comm/mpi_watchdog.h"
 #include "runtime/comm/polling.h"
 #include "runtime/device/element_type.h"
 
@@ -48,7 +49,7 @@ public:
   }
 
   void wait() override {
-    pollUntil([&] {
+    owner_.watchdog_.waitForRanks([&] {
       owner_.progress();
       return std::ranges::all_of(exchanges_, &Exchange::done);
     });
@@ -67,8 +68,8 @@ private:
   std::vector<Exchange> exchanges_;
 };
 
-MpiCollectives::MpiCollectives(std::function<void()> onProgress, size_t maxMessageBytes)
-    : onProgress_(std::move(onProgress)), maxMessageBytes_(maxMessageBytes) {}
+MpiCollectives::MpiCollectives(MpiWatchdog& watchdog, size_t maxMessageBytes)
+    : watchdog_(watchdog), maxMessageBytes_(maxMessageBytes) {}
 
 MpiCollectives::~MpiCollectives() = default;
 
@@ -78,7 +79,7 @@ AllReduce& MpiCollectives::planAllReduce(schema::DType dtype,
 }
 
 void MpiCollectives::progress() {
-  onProgress_();
+  watchdog_.poll();
   for (; !scattering_.empty() && hasEnded(scattering_.front()->request); scattering_.pop_front())
     sumAndGather(*scattering_.front());
   for (; !gathering_.empty() && hasEnded(gathering_.front()->request); gathering_.pop_front())

@@ -5,10 +5,11 @@
 
 #include <cstdint>
 #include <deque>
-#include <functional>
 #include <memory>
 
 namespace tb::runtime {
+
+class MpiWatchdog;
 
 /// Sums buckets over the ranks while the caller computes.
 ///
@@ -21,9 +22,7 @@ public:
   /// A bucket takes this many times its own size.
   static constexpr uint64_t kStagingCopies = 2;
 
-  /// `onProgress` is called whenever MPI is driven.
-  explicit MpiCollectives(std::function<void()> onProgress,
-                          size_t maxMessageBytes = kMaxMessageBytes);
+  explicit MpiCollectives(MpiWatchdog& watchdog, size_t maxMessageBytes = kMaxMessageBytes);
   ~MpiCollectives() override;
 
   AllReduce& planAllReduce(schema::DType dtype, std::vector<std::span<std::byte>> buffers) override;
@@ -38,7 +37,7 @@ private:
   void scatter(Exchange& exchange);
   void sumAndGather(Exchange& exchange);
 
-  std::function<void()> onProgress_;
+  MpiWatchdog& watchdog_;
   size_t maxMessageBytes_;
   /// Each stage starts its exchanges in the same order on all ranks, but the stages interleave
   /// as timing has it, so each has a channel.

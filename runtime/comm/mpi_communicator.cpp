@@ -1,7 +1,7 @@
 #include "runtime/comm/mpi_communicator.h"
 
 #include "runtime/comm/mpi_collectives.h"
-#include "runtime/comm/mpi_failures.h"
+#include "runtime/comm/mpi_watchdog.h"
 #include "runtime/comm/polling.h"
 #include "runtime/support/error.h"
 
@@ -22,8 +22,8 @@ std::vector<int> findHostRanks(const MpiChannel& world) {
 class MpiCommunicator final : public Communicator {
 public:
   explicit MpiCommunicator(FailureReporter report)
-      : hostRanks_(findHostRanks(channel_)), failures_(std::move(report)),
-        collectives_([this] { failures_.poll(); }) {}
+      : hostRanks_(findHostRanks(channel_)), watchdog_(std::move(report)), collectives_(watchdog_) {
+  }
 
   int rank() const override { return channel_.rank; }
   int ranks() const override { return channel_.ranks; }
@@ -63,20 +63,18 @@ public:
     MPI_Finalize();
   }
 
-  [[noreturn]] void fail(const std::string& cause) override { failures_.fail(cause); }
+  [[noreturn]] void fail(const std::string& cause) override { watchdog_.fail(cause); }
+  Watchdog& watchdog() override { return watchdog_; }
 
 private:
   void wait() {
-    pollUntil([&] {
-      failures_.poll();
-      return hasEnded(request_);
-    });
+    watchdog_.waitForRanks([&] { return hasEnded(request_); });
   }
 
   MpiChannel channel_;
   MPI_Request request_ = MPI_REQUEST_NULL;
   std::vector<int> hostRanks_;
-  MpiFailures failures_;
+  MpiWatchdog watchdog_;
   MpiCollectives collectives_;
 };
 
@@ -84,7 +82,8 @@ private:
 
 std::unique_ptr<Communicator> connectWithMpi(FailureReporter report) {
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  // During long work, the watchdog has a thread of its own.
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
   return std::make_unique<MpiCommunicator>(std::move(report));
 }
 

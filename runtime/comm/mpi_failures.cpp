@@ -12,10 +12,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// How long rank 0 listens for ranks that fail with the first.
+/// How long the reporter listens for ranks that fail with the first.
 constexpr std::chrono::seconds kListenTime{1};
 
-/// How long a failed rank waits for rank 0, which may be busy or stuck, before it reports by
+/// How long a failed rank waits for the reporter, which may be busy or stuck, before it reports by
 /// itself. Higher ranks wait longer, so that the lowest has ended them by then.
 constexpr std::chrono::seconds kPatience{20};
 constexpr std::chrono::seconds kPatienceSpread{8};
@@ -23,20 +23,18 @@ constexpr std::chrono::seconds kPatienceSpread{8};
 } // namespace
 
 void MpiFailures::poll() {
-  if (channel_.rank != 0)
-    return;
   receiveCauses();
   if (!causes_.empty())
     conclude();
 }
 
-void MpiFailures::fail(const std::string& cause) {
+void MpiFailures::fail(const std::string& cause, int reporter) {
   causes_[channel_.rank] = cause;
-  if (channel_.rank == 0)
+  if (channel_.rank == reporter)
     conclude();
 
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Isend(cause.data(), static_cast<int>(cause.size()), MPI_CHAR, /*dest=*/0, /*tag=*/0,
+  MPI_Isend(cause.data(), static_cast<int>(cause.size()), MPI_CHAR, reporter, /*tag=*/0,
             channel_.comm, &request);
   const auto deadline =
       Clock::now() + kPatience + Clock::duration(kPatienceSpread) * channel_.rank / channel_.ranks;

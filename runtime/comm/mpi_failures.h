@@ -10,16 +10,18 @@ namespace tb::runtime {
 
 /// Ends a job with one message, however many ranks fail.
 ///
-/// A rank that fails sends its cause to rank 0 and waits to be ended. Rank 0 looks for causes
-/// whenever it drives MPI. After the first it listens a moment longer, reports, and aborts the job.
+/// A rank that fails sends its cause to a reporter and waits to be ended. Ranks look for causes
+/// whenever they drive MPI. After the first, a rank listens a moment longer, reports, and aborts
+/// the job.
 class MpiFailures {
 public:
   explicit MpiFailures(FailureReporter report) : report_(std::move(report)) {}
 
-  /// Does not return if this is rank 0 and another rank has failed.
+  /// Does not return if another rank has sent its cause here.
   void poll();
 
-  [[noreturn]] void fail(const std::string& cause);
+  /// The reporter is rank 0, unless that is known to be stuck.
+  [[noreturn]] void fail(const std::string& cause, int reporter);
 
 private:
   void receiveCauses();

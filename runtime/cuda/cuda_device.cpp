@@ -27,10 +27,9 @@ class CudaDevice final : public Device {
 public:
   CudaDevice(const schema::Target& target, const CudaJob& job)
       : target_(target), gpu_(job.gpu), context_(gpu_.ordinal),
-        waiter_(gpu_.ordinal, job.options.timeoutSeconds, job.communicator.collectives()),
-        arena_(allocateArena()), transfers_(stream_.get(), waiter_),
-        module_(target, gpu_.capability), sums_(createSums(job)),
-        calls_(target, arena_.get(), stream_.get(), waiter_, job),
+        waiter_(gpu_.ordinal, job.communicator), arena_(allocateArena()),
+        transfers_(stream_.get(), waiter_), module_(target, gpu_.capability),
+        sums_(createSums(job)), calls_(target, arena_.get(), stream_.get(), waiter_, job),
         commands_(target, std::bind_front(&CudaDevice::resolveStep, this), sumPlanner()) {
     for (const Variable& variable : job.prefetched)
       transfers_.reserve(addressOf(variable, variable.bytes()), variable.bytes());

@@ -1,6 +1,7 @@
 #include "runtime/cuda/library_calls.h"
 
 #include "runtime/comm/communicator.h"
+#include "runtime/comm/watchdog.h"
 #include "runtime/cuda/convolution.h"
 #include "runtime/cuda/tuning.h"
 #include "runtime/report/format.h"
@@ -86,6 +87,7 @@ LibraryCalls::LibraryCalls(const schema::Target& target, CUdeviceptr arena, CUst
     return;
   Choices known;
   if (job.communicator.isRoot()) {
+    const LongWork tuning(job.communicator.watchdog());
     PlanStore store(job.options.plans, job.log);
     known = store.read();
     store.add(choosePlans(job, known));

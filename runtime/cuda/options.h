@@ -22,8 +22,6 @@ struct CudaOptions {
   /// The file that keeps the libraries' plans. Without one they are timed in every run.
   std::filesystem::path plans;
   Transport transport = Transport::Auto;
-  /// The longest wait for the GPU or for NCCL.
-  int64_t timeoutSeconds = 600;
 };
 
 } // namespace tb::runtime

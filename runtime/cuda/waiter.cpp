@@ -1,5 +1,7 @@
 #include "runtime/cuda/waiter.h"
 
+#include "runtime/comm/communicator.h"
+#include "runtime/comm/watchdog.h"
 #include "runtime/cuda/gpu.h"
 #include "runtime/support/error.h"
 
@@ -37,21 +39,21 @@ void Waiter::forCall(std::function<void()> call, std::string_view what) const {
 }
 
 void Waiter::until(const std::function<bool()>& done, std::string_view what) const {
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = Watchdog::Clock::now();
+  std::string description;
   while (!done()) {
-    if (collectives_ != nullptr)
-      collectives_->progress();
+    if (Collectives* collectives = communicator_.collectives())
+      collectives->progress();
     if (check_)
       check_();
-    const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
-    if (waited.count() > static_cast<double>(timeoutSeconds_))
-      throw Error("gave up waiting for {} on GPU {} after {} s; if no rank is stuck, only slow, "
-                  "raise --timeout (NCCL_DEBUG=INFO shows what NCCL is doing)",
-                  what, gpu_, timeoutSeconds_);
-    if (waited < kSpinTime)
+    if (Watchdog::Clock::now() - start < kSpinTime) {
       std::this_thread::yield();
-    else
-      std::this_thread::sleep_for(kNap);
+      continue;
+    }
+    if (description.empty())
+      description = fmt::format("{} on GPU {}", what, gpu_);
+    communicator_.watchdog().check(start, description);
+    std::this_thread::sleep_for(kNap);
   }
 }
 

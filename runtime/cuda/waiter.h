@@ -1,11 +1,13 @@
 #pragma once
 
 #include "runtime/cuda/driver.h"
-#include "runtime/device/collectives.h"
 
-#include <cstdint>
 #include <functional>
 #include <string_view>
+
+namespace tb::runtime {
+class Communicator;
+} // namespace tb::runtime
 
 namespace tb::runtime::cuda {
 
@@ -13,9 +15,7 @@ namespace tb::runtime::cuda {
 /// neither hear of that nor keep a deadline. Each wait is told `what` it is for, for messages.
 class Waiter {
 public:
-  /// `collectives` may be null.
-  Waiter(int gpu, int64_t timeoutSeconds, Collectives* collectives)
-      : gpu_(gpu), timeoutSeconds_(timeoutSeconds), collectives_(collectives) {}
+  Waiter(int gpu, Communicator& communicator) : gpu_(gpu), communicator_(communicator) {}
 
   /// Has every wait call `check`, which may throw, again and again.
   void watch(std::function<void()> check) { check_ = std::move(check); }
@@ -32,8 +32,7 @@ private:
   bool hasCompleted(CUresult status, std::string_view what) const;
 
   int gpu_;
-  int64_t timeoutSeconds_;
-  Collectives* collectives_;
+  Communicator& communicator_;
   std::function<void()> check_;
 };
 

@@ -50,6 +50,7 @@ Console detectConsole(bool startedByLauncher) {
 }
 
 void Log::openFile(const std::filesystem::path& path) {
+  const std::scoped_lock lock(mutex_);
   file_.open(path, std::ios::app);
   if (!(file_ << std::exchange(backlog_, {}) << std::flush))
     throw Error("cannot write {}: {}", path.string(), std::generic_category().message(errno));
@@ -61,6 +62,7 @@ void Log::error(std::string_view message) {
 }
 
 void Log::record(std::string_view line) {
+  const std::scoped_lock lock(mutex_);
   const std::string stamped =
       fmt::format("{:%Y-%m-%dT%H:%M:%S}Z {}\n", fmt::gmtime(std::time(nullptr)), line);
   if (file_.is_open())
@@ -70,6 +72,7 @@ void Log::record(std::string_view line) {
 }
 
 void Log::showStatus(std::string_view line) {
+  const std::scoped_lock lock(mutex_);
   if (console_ != Console::Terminal)
     return;
   // A line that wrapped could not be erased.
@@ -85,6 +88,7 @@ void Log::say(std::FILE* stream, std::string_view line) {
 }
 
 void Log::print(std::FILE* stream, std::string_view line) {
+  const std::scoped_lock lock(mutex_);
   if (std::exchange(statusShown_, false))
     put(out_, kEraseLine);
   put(stream, fmt::format("{}\n", line));

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,7 +25,7 @@ enum class Console : uint8_t {
 /// its output goes, so there it is the launcher's output that counts.
 Console detectConsole(bool startedByLauncher);
 
-/// Everything that a run says: to the console, and with timestamps to a file.
+/// Everything that a run says: to the console, and with timestamps to a file. Any thread may speak.
 class Log {
 public:
   explicit Log(std::FILE* out = stdout, std::FILE* errors = stderr) : out_(out), errors_(errors) {}
@@ -57,6 +58,7 @@ private:
   void say(std::FILE* stream, std::string_view line);
   void print(std::FILE* stream, std::string_view line);
 
+  std::mutex mutex_;
   std::FILE* out_;
   std::FILE* errors_;
   Console console_ = Console::Plain;

@@ -20,6 +20,8 @@ struct RunOptions {
   std::filesystem::path data;
   std::filesystem::path evalData;
   std::filesystem::path out;
+  /// Holds the copies of what lies on servers.
+  std::filesystem::path cache;
 
   std::filesystem::path init;
   std::vector<std::string> initExclude;
@@ -34,6 +36,8 @@ struct RunOptions {
   std::optional<int> threads;
   std::optional<int> loaderThreads;
   std::optional<uint64_t> maxMemory;
+  /// The longest wait for another rank or for a GPU.
+  int64_t timeoutSeconds = 600;
   CudaOptions cuda;
 
   std::optional<int64_t> logEvery;

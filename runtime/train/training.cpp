@@ -1,5 +1,6 @@
 #include "runtime/train/training.h"
 
+#include "runtime/comm/watchdog.h"
 #include "runtime/report/format.h"
 #include "runtime/report/progress.h"
 #include "runtime/support/error.h"
@@ -78,6 +79,7 @@ public:
 private:
   Update step() {
     Device& device = session_.device;
+    session_.communicator.watchdog().setStep(result_.steps + 1);
     // As with the throughput, the first step is left out once there is a second.
     if (options_.profile && result_.steps <= 1)
       device.startProfile();

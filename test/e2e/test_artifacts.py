@@ -57,7 +57,7 @@ def test_source_code_is_not_taken_for_an_artifact():
 def test_one_rank_with_a_bad_or_other_artifact_ends_the_job(classifier, convnet, tmp_path):
     (tmp_path / "cut.bin").write_bytes(classifier.read_bytes()[:-1])
     rank = ["-np", 1, BIN / "tbrun"]
-    for other, message in [(tmp_path / "cut.bin", "is truncated"), (convnet, "another artifact")]:
+    for other, message in [(tmp_path / "cut.bin", "is truncated"), (convnet, "checksum is")]:
         result = run(*MPIRUN, *rank, classifier, ":", *rank, other, check=False)
         assert_fails(result, "rank 1", message)
 

@@ -124,12 +124,12 @@ def test_ranks_on_one_gpu_add_up(resnet):
     [
         ("nccl_init_hang:1", ["gave up waiting for NCCL to connect", "--timeout"]),
         ("nccl_hang:1:0", ["gave up waiting for NCCL's first sums"]),
-        ("nccl_hang:1:4", ["gave up waiting for `gradient` and `update`", "after 2 s"]),
+        ("nccl_hang:1:4", ["gave up waiting for `gradient` and `update`", "at step", "after 2 s"]),
     ],
 )
 def test_a_stuck_rank_trips_the_deadline(resnet, fault, fragments):
     result = resnet.run("--steps", 5, "--timeout", 2, ranks=2, fault=fault, check=False)
-    assert_fails(result, *fragments)
+    assert_fails(result, *fragments, "every rank answers")
     # Both ranks wait, and either may be the first to give up.
     assert re.search(r"error: rank (\d): .* on GPU \1 ", result.stderr)
 

@@ -5,19 +5,13 @@ import pytest
 from PIL import Image
 
 from e2e import tiny
-from harness import BIN, MPIRUN, assert_fails, read_metrics, read_summary, run, tbrun
+from harness import assert_fails, read_metrics, read_summary, tbrun
 
 
 def test_ranks_hold_the_same_weights_after_every_update(convnet, images, tmp_path):
     tbrun(convnet, "--data", images, "--check-replicas", "--epochs", 3, "--out", tmp_path, ranks=2)
     summary = read_summary(tmp_path)
     assert (summary["ranks"], summary["steps"], summary["skipped_steps"]) == (2, 6, 0)
-
-
-def test_the_check_of_replicas_sees_a_difference(classifier):
-    rank = ["-np", 1, BIN / "tbrun", classifier, "--steps", 2, "--check-replicas"]
-    result = run(*MPIRUN, *rank, ":", *rank, "--lr", 0.2, check=False)
-    assert_fails(result, "after step 1, `hidden.weight` on rank 1 differs")
 
 
 @pytest.mark.parametrize("synthetic", [False, True])

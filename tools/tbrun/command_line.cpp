@@ -106,6 +106,10 @@ void declareMachineOptions(CLI::App& app, RunOptions& options) {
       ->transform(wholeNumber(0, kMaxThreads));
   table.add("--max-memory", "SIZE", options.maxMemory, "Refuse to need more on a host, such as 8G")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
+  table
+      .add("--timeout", "SECONDS", options.timeoutSeconds,
+           "The longest wait for another rank or a GPU (600)")
+      ->transform(wholeNumber(1));
 }
 
 void declareGpuOptions(CLI::App& app, CudaOptions& options, std::string& collectives) {
@@ -116,10 +120,6 @@ void declareGpuOptions(CLI::App& app, CudaOptions& options, std::string& collect
   table.path("--plans", "FILE", options.plans, "Where plans are kept (~/.cache/tb/plans.json)");
   table.add("--collectives", "KIND", collectives, "auto (the default), nccl or mpi")
       ->check(CLI::IsMember({"auto", "nccl", "mpi"}).description(""));
-  table
-      .add("--timeout", "SECONDS", options.timeoutSeconds,
-           "The longest wait for the GPU or NCCL (600)")
-      ->transform(wholeNumber(1));
 }
 
 /// Empty if the user has no home.

@@ -1,3 +1,5 @@
+#include "runtime/comm/watchdog.h"
+#include "runtime/train/consistency.h"
 #include "runtime/train/run.h"
 #include "tools/tbrun/command_line.h"
 
@@ -35,6 +37,8 @@ void execute(std::span<const std::string> arguments, Communicator& communicator,
       log.warn("the model's setting `{}` keeps its default: {} is an option of tbrun itself",
                setting.variable.name, optionName(setting.variable.name));
   log.record(fmt::format("tbrun {}: {}", TB_VERSION, fmt::join(arguments, " ")));
+  communicator.watchdog().setTimeout(line.options.timeoutSeconds);
+  checkSameLaunch(artifact, line.options, settings, communicator);
   run(artifact, line.options, settings, communicator, log);
 }
 

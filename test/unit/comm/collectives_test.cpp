@@ -2,6 +2,7 @@
 
 #include "runtime/comm/mpi_collectives.h"
 #include "runtime/comm/mpi_communicator.h"
+#include "runtime/comm/mpi_watchdog.h"
 #include "runtime/support/random.h"
 
 #include <gtest/gtest.h>
@@ -12,6 +13,8 @@ namespace tb::runtime {
 namespace {
 
 std::unique_ptr<Communicator> world;
+
+MpiWatchdog& watchdog() { return dynamic_cast<MpiWatchdog&>(world->watchdog()); }
 
 class Job : public testing::Environment {
 public:
@@ -46,7 +49,7 @@ std::span<std::byte> bytesOf(std::vector<T>& values) {
 
 TEST(Collectives, SumBucketsInRankOrderAgainAndAgain) {
   for (const size_t maxMessageBytes : {kMaxMessageBytes, size_t{1001}}) {
-    MpiCollectives collectives([] {}, maxMessageBytes);
+    MpiCollectives collectives(watchdog(), maxMessageBytes);
     std::vector<std::vector<float>> tensors;
     for (const size_t count : {1, 7, 20'000, 0, 100})
       tensors.emplace_back(count);
@@ -71,7 +74,7 @@ TEST(Collectives, SumBucketsInRankOrderAgainAndAgain) {
 TEST(Collectives, SumIntegersExactlyAndSendAsLittleAsARing) {
   constexpr int64_t kBeyondDoubles = (int64_t{1} << 55) + 1;
   const int ranks = world->ranks();
-  MpiCollectives collectives([] {});
+  MpiCollectives collectives(watchdog());
   std::vector<int64_t> values(10 * ranks, kBeyondDoubles);
   AllReduce& sum = collectives.planAllReduce(schema::DType::I64, {bytesOf(values)});
   sum.start();
