@@ -19,11 +19,14 @@ dependencies:
   - cli11
   - flatbuffers
   - fmt
+  - libcurl>=7.87
   - libiconv
   - libjpeg-turbo
   - libpng
   - nlohmann_json
   - openmpi
+  - openssl
+  - pugixml
   - xxhash
   - zlib
   - zstd

@@ -5,6 +5,8 @@
 #include "runtime/comm/polling.h"
 #include "runtime/support/error.h"
 
+#include <array>
+
 namespace tb::runtime {
 namespace {
 
@@ -85,6 +87,14 @@ std::unique_ptr<Communicator> connectWithMpi(FailureReporter report) {
   // During long work, the watchdog has a thread of its own.
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
   return std::make_unique<MpiCommunicator>(std::move(report));
+}
+
+std::string mpiVersion() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  const std::string version = text.data();
+  return version.substr(0, version.find_first_of(",\n"));
 }
 
 } // namespace tb::runtime

@@ -83,6 +83,19 @@ def test_conda_creates_an_environment_then_adds_to_it(checkout):
     assert checkout.calls("apt-get") == []
 
 
+def test_the_s3_server_is_installed_once(checkout):
+    checkout.stand_in("cmake", "exit 1")
+    tools = checkout.folder / "cache" / "tb"
+    (tools / "python" / "bin").mkdir(parents=True)
+    (tools / "python" / "bin" / "python").symlink_to("/bin/true")
+    checkout.dev("test", TB_PACKAGES="apt")
+    (tools / "seaweedfs" / "bin").mkdir(parents=True)
+    (tools / "seaweedfs" / "bin" / "weed").symlink_to("/bin/true")
+    checkout.dev("test", TB_PACKAGES="apt")
+    (call,) = checkout.calls("micromamba")
+    assert (call[0], call[-1]) == ("create", "seaweedfs>=4")
+
+
 @pytest.mark.parametrize(
     ("arguments", "source", "message"),
     [

@@ -2,13 +2,13 @@
 # Installs system packages for tools/dev: Debian 12's with apt, or conda-forge's into .env/.
 
 declare -A apt_packages=(
-  [build]="ccache clang-22 cmake flatbuffers-compiler libcli11-dev libflatbuffers-dev libfmt-dev
-    libjpeg62-turbo-dev liblld-22-dev libmlir-22-dev libopenmpi-dev libpng-dev libxxhash-dev
-    libzstd-dev lld-22 llvm-22-dev mlir-22-tools ninja-build nlohmann-json3-dev openmpi-bin
-    zlib1g-dev"
+  [build]="ccache clang-22 cmake flatbuffers-compiler libcli11-dev libcurl4-openssl-dev
+    libflatbuffers-dev libfmt-dev libjpeg62-turbo-dev liblld-22-dev libmlir-22-dev libopenmpi-dev
+    libpng-dev libpugixml-dev libssl-dev libxxhash-dev libzstd-dev lld-22 llvm-22-dev mlir-22-tools
+    ninja-build nlohmann-json3-dev openmpi-bin zlib1g-dev"
   [demo]="dataset-fashion-mnist"
   [python]="python3-venv"
-  [test]="libgmock-dev libgtest-dev llvm-22-tools"
+  [test]="libclang-rt-22-dev libgmock-dev libgtest-dev llvm-22-tools"
   [lint]="clang-format-22 clang-tidy-22 shellcheck"
 )
 
@@ -16,7 +16,7 @@ declare -A conda_packages=(
   [build]=$(sed -n '/^dependencies:/,$ s/^ *- *//p' "$root/environment.yml")
   [demo]="curl"
   [python]="python>=3.11"
-  [test]="gmock gtest llvm-tools=22.1"
+  [test]="compiler-rt=22.1 gmock gtest llvm-tools=22.1"
   [lint]="clang-format=22.1 clang-tools=22.1 shellcheck"
 )
 

@@ -1,0 +1,148 @@
+// An event file is a sequence of records, each a protocol buffer of the type tensorflow.Event
+// between its length and checksums. So few fields are written that they are encoded here.
+
+#include "runtime/report/tensorboard.h"
+
+#include "runtime/report/log.h"
+
+#include <nlohmann/json.hpp>
+
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <charconv>
+#include <chrono>
+#include <climits>
+#include <system_error>
+
+namespace tb::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kNamePrefix = "events.out.tfevents.";
+
+// The numbers of fields, by their message.
+constexpr int kEventWallTime = 1;
+constexpr int kEventStep = 2;
+constexpr int kEventFileVersion = 3;
+constexpr int kEventSummary = 5;
+constexpr int kEventSessionLog = 7;
+constexpr int kSummaryValue = 1;
+constexpr int kValueTag = 1;
+constexpr int kValueSimpleValue = 2;
+constexpr int kSessionLogStatus = 1;
+
+constexpr uint64_t kStatusStart = 1;
+
+enum class Wire : uint8_t { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
+
+template <typename T>
+std::string littleEndian(T value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+std::string varint(uint64_t value) {
+  std::string bytes;
+  for (; value >= 0x80; value >>= 7)
+    bytes += static_cast<char>(value | 0x80);
+  return bytes + static_cast<char>(value);
+}
+
+std::string key(int number, Wire wire) { return varint(number << 3 | static_cast<int>(wire)); }
+
+std::string field(int number, uint64_t value) { return key(number, Wire::Varint) + varint(value); }
+std::string field(int number, float value) {
+  return key(number, Wire::Fixed32) + littleEndian(value);
+}
+std::string field(int number, double value) {
+  return key(number, Wire::Fixed64) + littleEndian(value);
+}
+std::string field(int number, std::string_view bytes) {
+  return (key(number, Wire::Bytes) + varint(bytes.size())).append(bytes);
+}
+
+/// `bytes`, and then their CRC-32C with the format's own twist.
+std::string withChecksum(const std::string& bytes) {
+  constexpr uint32_t kPolynomial = 0x82f63b78;
+  constexpr uint32_t kMask = 0xa282ead8;
+  uint32_t crc = ~0U;
+  for (const unsigned char byte : bytes) {
+    crc ^= byte;
+    for (int bit = 0; bit < CHAR_BIT; ++bit)
+      crc = (crc >> 1) ^ ((crc & 1) * kPolynomial);
+  }
+  return bytes + littleEndian(std::rotr(~crc, 15) + kMask);
+}
+
+double secondsSince1970() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+/// TensorBoard reads files in the order of their names. So the time in a new one comes after all
+/// others, even within a second of the last launch, or on a host whose clock is behind.
+fs::path newFileIn(const fs::path& folder) {
+  auto time = static_cast<int64_t>(secondsSince1970());
+  for (const fs::path& path : fs::directory_iterator(folder)) {
+    const std::string name = path.filename();
+    int64_t earlier = 0;
+    if (name.starts_with(kNamePrefix))
+      std::from_chars(&name[kNamePrefix.size()], name.data() + name.size(), earlier);
+    time = std::max(time - 1, earlier) + 1;
+  }
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  return folder / fmt::format("{}{:010}.{}", kNamePrefix, time, host.data());
+}
+
+std::string scalars(std::string_view group, const nlohmann::ordered_json& numbers) {
+  std::string values;
+  for (const auto& [name, value] : numbers.items())
+    if (value.is_number() && name != "step")
+      values += field(kSummaryValue, field(kValueTag, fmt::format("{}/{}", group, name)) +
+                                         field(kValueSimpleValue, value.get<float>()));
+  return values;
+}
+
+std::string record(int64_t step, std::string_view fields) {
+  const std::string event =
+      (field(kEventWallTime, secondsSince1970()) + field(kEventStep, static_cast<uint64_t>(step)))
+          .append(fields);
+  return withChecksum(littleEndian<uint64_t>(event.size())) + withChecksum(event);
+}
+
+} // namespace
+
+TensorBoardWriter::TensorBoardWriter(const fs::path& folder, int64_t firstStep, Log& log)
+    : path_(newFileIn(folder)), log_(log),
+      opening_(record(0, field(kEventFileVersion, "brain.Event:2")) +
+               record(firstStep, field(kEventSessionLog, field(kSessionLogStatus, kStatusStart)))) {
+}
+
+void TensorBoardWriter::add(const nlohmann::ordered_json& metrics) {
+  std::string values = scalars("train", metrics);
+  if (metrics.contains("eval"))
+    values += scalars("eval", metrics["eval"]);
+  append(opening_ + record(metrics.at("step"), field(kEventSummary, values)));
+}
+
+void TensorBoardWriter::append(const std::string& records) {
+  if (!file_.is_open())
+    file_.open(path_, std::ios::app);
+  if (file_ << records << std::flush) {
+    bytes_ += records.size();
+    opening_.clear();
+    return;
+  }
+  const std::string cause = std::generic_category().message(errno);
+  if (!std::exchange(warned_, true))
+    log_.warn("cannot write {}: {}; TensorBoard will lack some steps", path_.string(), cause);
+  // Half a record would hide all that follow it.
+  file_.close();
+  std::error_code ignored;
+  fs::resize_file(path_, bytes_, ignored);
+}
+
+} // namespace tb::runtime

@@ -1,0 +1,201 @@
+#include "runtime/storage/run_bucket.h"
+
+#include "runtime/storage/copy_progress.h"
+#include "runtime/storage/s3_write.h"
+#include "runtime/storage/url.h"
+#include "runtime/support/files.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <random>
+#include <ranges>
+
+namespace tb::runtime::storage {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kWriter = "writer.txt";
+constexpr const char* kSummary = "summary.json";
+constexpr const char* kCheckpoints = "checkpoints/";
+
+/// The ranks of a launcher that has been killed take a moment to follow it.
+constexpr std::chrono::seconds kLockPatience{3};
+
+/// The kinds of file in a run directory, in the order of their upload.
+enum class Kind : uint8_t { Growing, Checkpoint, Result, Summary, Other };
+
+/// Anything else under the prefix is the user's, and is neither fetched nor removed.
+Kind kindOf(std::string_view name) {
+  if (!staysInside(name) ||
+      std::ranges::count(name, '/') > (name.starts_with(kCheckpoints) ? 1 : 0))
+    return Kind::Other;
+  if (name == "log.txt" || name == "metrics.jsonl" || name.starts_with("events.out.tfevents."))
+    return Kind::Growing;
+  if (name.starts_with("checkpoints/step-") && name.ends_with(".safetensors"))
+    return Kind::Checkpoint;
+  if (name == "weights.safetensors" || name == "predictions.jsonl")
+    return Kind::Result;
+  return name == kSummary ? Kind::Summary : Kind::Other;
+}
+
+std::string newIdentity() {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  std::random_device random;
+  return fmt::format("{} {:08x}{:08x}\n", host.data(), random(), random());
+}
+
+} // namespace
+
+RunBucket::RunBucket(const std::string& url, const fs::path& cache, const Patience& patience)
+    : url_(S3Url::parse(url)), prefix_(url_.prefix()),
+      client_(S3Settings::fromEnvironment(url_.bucket), patience),
+      home_(cache / "runs" / shortName(client_.settings().url + '/' + prefix_)),
+      folder_(home_ / "run"), lock_(home_ / "lock") {
+  if (!lock_.tryToTake(FileLock::Kind::Exclusive, kLockPatience))
+    throw Error("another run is writing to {}; choose another --out", url);
+  try {
+    if (const std::optional<Snapshot> file = Snapshot::open(home_ / kWriter))
+      identity_ = file->read(0, file->size());
+    // Listed first, since a refusal to list says more than a refusal to read.
+    std::vector<Object> objects = listObjects(client_, prefix_, Depth::OneLevel);
+    if (identity_.empty() || readObject(client_, prefix_ + kWriter) != identity_)
+      setAside();
+    std::ranges::move(listObjects(client_, prefix_ + kCheckpoints, Depth::OneLevel),
+                      std::back_inserter(objects));
+    restore(objects);
+  } catch (const fs::filesystem_error& error) {
+    throw Error("cannot copy {} to {}: {}", url, error.path1().string(), error.code().message());
+  }
+}
+
+void RunBucket::setAside() {
+  // A folder that has never been the writer holds nothing of its own.
+  if (!identity_.empty() && fs::exists(folder_)) {
+    const fs::path aside = home_ / "earlier";
+    fs::remove_all(aside);
+    fs::rename(folder_, aside);
+    client_.patience().log.info(
+        "{} has changed since this machine wrote to it; the older local copy is now in {}",
+        client_.nameOf(prefix_), aside.string());
+  }
+  fs::remove_all(folder_);
+  fs::remove(home_ / kWriter);
+  identity_ = newIdentity();
+}
+
+void RunBucket::restore(const std::vector<Object>& objects) {
+  std::vector<const Object*> missing;
+  uint64_t bytes = 0;
+  for (const Object& object : objects) {
+    const std::string name = object.key.substr(prefix_.size());
+    if (kindOf(name) == Kind::Other)
+      continue;
+    if (const std::optional<Snapshot> file = Snapshot::open(folder_ / name)) {
+      const bool isSame = holdsObject(client_, object.key, *file);
+      uploaded_[name] = isSame ? std::optional(file->version()) : std::nullopt;
+    } else {
+      missing.push_back(&object);
+      bytes += object.size;
+    }
+  }
+  if (missing.empty())
+    return;
+
+  CopyProgress progress(client_.patience().log, client_.nameOf(prefix_), home_, missing.size(),
+                        bytes);
+  for (const Object* object : missing) {
+    const std::string name = object->key.substr(prefix_.size());
+    const fs::path path = folder_ / name;
+    fs::create_directories(path.parent_path());
+    downloadObject(client_, *object, path, progress.counter());
+    uploaded_[name] = Snapshot::open(path).value().version();
+  }
+}
+
+void RunBucket::claim() {
+  writeFileAtomically(home_ / kWriter, identity_);
+  writeObject(client_, prefix_ + kWriter, identity_);
+}
+
+/// A bucket's own rules may have expired the object, which gives it to no one else.
+void RunBucket::checkWriter() {
+  const std::optional<std::string> writer = readObject(client_, prefix_ + kWriter);
+  if (!writer)
+    claim();
+  else if (*writer != identity_)
+    throw TakenOver("another run has begun to write to {}", client_.nameOf(prefix_));
+}
+
+std::map<std::string, Snapshot> RunBucket::openFiles() const {
+  std::map<std::string, Snapshot> files;
+  // Checkpoints come first, so that the metrics reach at least as far as they do.
+  for (const std::string below : {kCheckpoints, ""}) {
+    if (!fs::exists(folder_ / below))
+      continue;
+    for (const fs::path& path : fs::directory_iterator(folder_ / below)) {
+      const std::string name = below + path.filename().string();
+      if (kindOf(name) == Kind::Other)
+        continue;
+      if (std::optional<Snapshot> file = Snapshot::open(path))
+        files.emplace(name, std::move(*file));
+    }
+  }
+  return files;
+}
+
+bool RunBucket::isUploaded(const std::string& name, const Snapshot& file) const {
+  const auto found = uploaded_.find(name);
+  return found != uploaded_.end() && found->second == file.version();
+}
+
+bool RunBucket::hasNews() const {
+  const std::map<std::string, Snapshot> files = openFiles();
+  return std::ranges::any_of(files,
+                             [&](const auto& entry) {
+                               const auto& [name, file] = entry;
+                               return kindOf(name) != Kind::Growing && !isUploaded(name, file);
+                             }) ||
+         std::ranges::any_of(uploaded_,
+                             [&](const auto& entry) { return !files.contains(entry.first); });
+}
+
+void RunBucket::upload() {
+  const std::map<std::string, Snapshot> files = openFiles();
+  // A summary marks a run that has ended, and this one has gone on.
+  if (uploaded_.contains(kSummary) &&
+      !(files.contains(kSummary) && isUploaded(kSummary, files.at(kSummary))))
+    remove(kSummary);
+  for (const Kind kind : {Kind::Growing, Kind::Checkpoint, Kind::Result, Kind::Summary})
+    for (const auto& [name, file] : files | std::views::reverse)
+      if (kindOf(name) == kind && !isUploaded(name, file))
+        send(name, file);
+
+  // A scan can miss both a new checkpoint and the one that it replaces. The last in the bucket
+  // then stays for now.
+  const bool hasCheckpoint = std::ranges::any_of(
+      files, [](const auto& entry) { return kindOf(entry.first) == Kind::Checkpoint; });
+  for (const auto& [name, version] : std::map(uploaded_))
+    if (!files.contains(name) && (hasCheckpoint || kindOf(name) != Kind::Checkpoint))
+      remove(name);
+}
+
+void RunBucket::send(const std::string& name, const Snapshot& file) {
+  checkWriter();
+  // An upload that seems to fail may have arrived, and is then to be removed in its turn.
+  uploaded_[name] = std::nullopt;
+  uploadObject(client_, prefix_ + name, file);
+  uploaded_[name] = file.version();
+}
+
+void RunBucket::remove(const std::string& name) {
+  checkWriter();
+  removeObject(client_, prefix_ + name);
+  uploaded_.erase(name);
+}
+
+} // namespace tb::runtime::storage

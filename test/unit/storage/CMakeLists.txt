@@ -1,0 +1,1 @@
+tb_unit_test(storage_test LINK tb_storage)
