@@ -18,9 +18,9 @@ OwningOpRef<ModuleOp> loadProgram(StringRef path, const Options& options, MLIRCo
   Modules modules;
   try {
     const Module& main = modules.load(path.str());
-    if (options.scalesLoss)
-      modules.library(kScalingModule);
-    elaborate(modules, main, options.defines, *module);
+    for (const std::string_view name : options.modules)
+      modules.library(name);
+    elaborate(modules, main, options, *module);
   } catch (const Error& error) {
     errors << error.render();
     return nullptr;

@@ -2,20 +2,12 @@
 
 #pragma once
 
+#include "dsl/options.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 
-#include <string>
-#include <vector>
-
 namespace tb::dsl {
-
-struct Options {
-  /// Each is `name=value`, as given to `-D`, and sets a constant or a setting's default.
-  std::vector<std::string> defines;
-  /// Whether to scale the loss even if the program does not import `scaling`.
-  bool scalesLoss = false;
-};
 
 /// Reads the file at `path` and its imports, and elaborates them into a verified module. It loads
 /// the dialects that it needs. On a mistake it writes one message to `errors` and returns null.

@@ -6,7 +6,9 @@
 // One exchange for each tensor would be bound by latency, and one for all of them could not begin
 // before the backward pass ends. A bucket takes tensors of one element type as they become ready,
 // and starts when it is full or when one of its sums is needed. Stores, views and small kernels do
-// not count as a need: they are put off, so that the wait comes as late as it can.
+// not count as a need: they are put off, so that the wait comes as late as it can. Sums that the
+// model itself reads, as synchronised batch norm does, have buckets of their own. They are waited
+// for at once, and would otherwise take the gradients' overlap with them.
 //
 // Requires: scheduled entry points, in which an all_reduce stands where its operand is ready.
 // Ensures:  no tb.all_reduce is left, and no other op that holds much memory has moved.
@@ -47,11 +49,23 @@ bool isCheapToPostpone(Operation* op) {
   });
 }
 
+/// The ops that cannot be put off to the end, since some op that is not cheap needs them.
+DenseSet<Operation*> findUrgentOps(Block& block) {
+  DenseSet<Operation*> urgent;
+  for (Operation& op : llvm::reverse(block))
+    if (llvm::any_of(op.getUsers(), [&](Operation* user) {
+          return urgent.contains(user) || !isCheapToPostpone(user);
+        }))
+      urgent.insert(&op);
+  return urgent;
+}
+
 class Bucketer {
 public:
   explicit Bucketer(int64_t bucketBytes) : bucketBytes_(bucketBytes) {}
 
   void run(Block& block) {
+    const DenseSet<Operation*> urgent = findUrgentOps(block);
     for (Operation& op : block.without_terminator()) {
       bool needsSum = llvm::any_of(op.getOperands(), [&](Value v) { return pending_.defines(v); });
       if (needsSum && isCheapToPostpone(&op)) {
@@ -60,7 +74,7 @@ public:
       }
       resume(pending_.takeNeededBy(&op), &op);
       if (auto sum = dyn_cast<AllReduceOp>(op))
-        addToBucket(sum);
+        addToBucket(sum, urgent.contains(sum));
     }
     resume(pending_.takeAll(), block.getTerminator());
     for (Bucket& bucket : buckets_)
@@ -71,8 +85,8 @@ public:
   }
 
 private:
-  void addToBucket(AllReduceOp sum) {
-    Bucket*& bucket = latestBuckets_[elementType(sum.getResult())];
+  void addToBucket(AllReduceOp sum, bool isUrgent) {
+    Bucket*& bucket = (isUrgent ? latestUrgent_ : latestOther_)[elementType(sum.getResult())];
     if (!bucket || bucket->wait || bucket->bytes >= bucketBytes_)
       bucket = &buckets_.emplace_back();
     bucket->members.push_back(sum);
@@ -106,7 +120,8 @@ private:
 
   int64_t bucketBytes_;
   std::deque<Bucket> buckets_;
-  DenseMap<Type, Bucket*> latestBuckets_;
+  DenseMap<Type, Bucket*> latestUrgent_;
+  DenseMap<Type, Bucket*> latestOther_;
   DenseMap<Operation*, Bucket*> bucketOf_;
   /// The all_reduces that nothing has asked for yet, and the ops that are put off with them.
   PostponedOps pending_;

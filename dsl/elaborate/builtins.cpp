@@ -64,6 +64,13 @@ Value randomKey(const BuiltinCall& call) {
   return call.evaluator.entryForEffect("a random draw").randomKey(call["shared"].boolean());
 }
 
+Value sumOverRanks(const BuiltinCall& call) {
+  const Tensor x = call["x"].tensor();
+  if (x.dtype() == DType::Bool)
+    throw call["x"].mustBe("a tensor of numbers").help("`cast` makes numbers of booleans");
+  return call.evaluator.entry("other ranks").sumOverRanks(x);
+}
+
 Value stopGradient(const BuiltinCall& call) {
   const Tensor x = call["x"].tensor();
   return call.graph.emit("stop_gradient", x, x.type);
@@ -110,6 +117,7 @@ constexpr Builtin kBuiltins[] = {
     {"_run", run},
     {"parameters", parameters},
     {"random_key", randomKey},
+    {"sum_over_ranks", sumOverRanks},
     {"stop_gradient", stopGradient},
     {"custom_gradient", customGradient},
 };

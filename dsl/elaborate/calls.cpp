@@ -126,6 +126,7 @@ std::vector<std::optional<Value>> Evaluator::assign(const Function& function,
 Value Evaluator::apply(const Function& function, llvm::ArrayRef<Argument> arguments,
                        const std::string& label) {
   const ast::Function& syntax = *function.syntax;
+  spend(syntax.parameters.size() * syntax.parameters.size() / kItemsInStep);
   const std::vector<std::optional<Value>> slots = assign(function, arguments);
   std::vector<std::string> missing;
   for (const auto& [parameter, slot] : llvm::zip_equal(syntax.parameters, slots))
@@ -156,8 +157,12 @@ Value Evaluator::apply(const Function& function, llvm::ArrayRef<Argument> argume
       scope = match(parameter, values.back(), function, scope);
     scope = bind(parameter.name.text(), values.back(), scope);
   }
-  if (!syntax.body)
+  if (!syntax.body) {
+    if (const std::string_view name = syntax.name.text(); name != "len" && name != "kind")
+      for (const Value& value : values)
+        spendOnReading(value);
     return callBuiltin({*this, graph_, syntax, values});
+  }
 
   if (!label.empty())
     trace_.path = trace_.pathTo(label);

@@ -86,9 +86,9 @@ int64_t findBatch(const Program& program) {
       .help("add `const batch = 32`, the number of samples that a rank takes at once");
 }
 
-const Module* findScaling(const Modules& modules) {
+const Module* findLoaded(const Modules& modules, std::string_view name) {
   for (const Module& module : modules.all())
-    if (module.name == kScalingModule && module.source.isLibrary())
+    if (module.name == name && module.source.isLibrary())
       return &module;
   return nullptr;
 }
@@ -103,17 +103,17 @@ void buildProgram(Program& program) {
                            .type = {DType::F64},
                            .defaults = {1},
                            .help = "Passes over the training data."});
-  for (const Phase phase : {Phase::Init, Phase::InitOptimizer, Phase::Gradient, Phase::Update,
-                            Phase::Eval, Phase::Predict})
-    Entry(program, phase).build();
+  for (size_t i = 0; i < std::size(kEntryNames); ++i)
+    if (const auto phase = static_cast<Phase>(i); phase != Phase::EvalEma || program.ema != nullptr)
+      Entry(program, phase).build();
   program.trace.here = {program.train.keyword};
   program.graph.describe(program.facts);
 }
 
-void elaborate(Modules& modules, const Module& main, const std::vector<std::string>& options,
-               Graph& graph, Trace& trace) {
+void elaborate(Modules& modules, const Module& main, const Options& options, Graph& graph,
+               Trace& trace) {
   const std::vector<const Definition*> definitions = findOptions(modules);
-  const Defines defines(options, definitions);
+  const Defines defines(options.defines, definitions);
   Evaluator evaluator(graph, trace, defines);
   ProgramFacts facts{main.name};
   std::map<const Definition*, Value> constants;
@@ -130,9 +130,17 @@ void elaborate(Modules& modules, const Module& main, const std::vector<std::stri
   if (!main.syntax.train)
     return;
 
-  Program program{
-      graph,     trace, defines, *main.syntax.train, modules.library("step"), findScaling(modules),
-      constants, {},    facts};
+  Program program{.graph = graph,
+                  .trace = trace,
+                  .options = options,
+                  .defines = defines,
+                  .train = *main.syntax.train,
+                  .step = modules.library("step"),
+                  .scaling = findLoaded(modules, kScalingModule),
+                  .clipping = findLoaded(modules, kClippingModule),
+                  .ema = findLoaded(modules, kEmaModule),
+                  .constants = constants,
+                  .facts = facts};
   for (const auto& [definition, variable] : settings) {
     trace.here = {definition->name};
     graph.declare(variable);
@@ -143,12 +151,12 @@ void elaborate(Modules& modules, const Module& main, const std::vector<std::stri
 
 } // namespace
 
-void elaborate(Modules& modules, const Module& main, const std::vector<std::string>& defines,
+void elaborate(Modules& modules, const Module& main, const Options& options,
                mlir::Operation* target) {
   Trace trace;
   Graph graph(target, trace);
   try {
-    elaborate(modules, main, defines, graph, trace);
+    elaborate(modules, main, options, graph, trace);
   } catch (const Error& error) {
     throw trace.explain(error);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dsl/options.h"
 #include "dsl/syntax/modules.h"
 
 namespace mlir {
@@ -8,12 +9,9 @@ class Operation;
 
 namespace tb::dsl {
 
-/// A program scales its loss if this module of the standard library is loaded.
-constexpr std::string_view kScalingModule = "scaling";
-
 /// Works out the constants and settings of all `modules` and, if `main` has a `train` block, fills
 /// the empty MLIR module `target` with its program. Throws an Error at the first mistake.
-void elaborate(Modules& modules, const Module& main, const std::vector<std::string>& defines,
+void elaborate(Modules& modules, const Module& main, const Options& options,
                mlir::Operation* target);
 
 } // namespace tb::dsl

@@ -1,7 +1,6 @@
 // What each entry point does once the `train` block has run. The arithmetic is in std/step.tb, and
 // the names that the runtime reads are in the artifact's schema.
 
-#include "dsl/elaborate/builtins.h"
 #include "dsl/elaborate/convert.h"
 #include "dsl/elaborate/entry.h"
 #include "dsl/elaborate/subscripts.h"
@@ -19,8 +18,8 @@ using Role = Variable::Role;
 constexpr const char* kLossSum = "staged.loss.sum";
 constexpr const char* kLossWeight = "staged.loss.weight";
 constexpr const char* kSamples = "staged.samples";
+constexpr const char* kLocalTotal = "staged.local_total";
 std::string gradientName(const std::string& parameter) { return "grad." + parameter; }
-std::string pendingName(const std::string& state) { return "pending." + state; }
 
 // The state of the loss scale.
 constexpr const char* kScale = "loss_scale.value";
@@ -34,27 +33,24 @@ void Entry::moveTo(const std::string& variable) {
   trace_.path = variable;
 }
 
-void Entry::setFrozenAside() {
-  std::vector<std::string> names;
-  names.reserve(parameters_.size());
-  for (const Parameter& parameter : parameters_)
-    names.push_back(parameter.name);
-  for (const auto& [pattern, span] : frozenPatterns_) {
-    const auto matches = [&](const std::string& name) { return matchesPattern(name, pattern); };
-    if (llvm::none_of(names, matches))
-      throw Error("unknown-name", "no parameter has a path like \"{}\"", pattern)
-          .at(span)
-          .help("a pattern covers the whole path, and `*` stands for any text: \"layer1.*\"")
-          .suggest(pattern, names);
-    const auto isFrozen = [&](const Parameter& parameter) { return matches(parameter.name); };
-    llvm::copy_if(parameters_, std::back_inserter(frozen_), isFrozen);
-    std::erase_if(parameters_, isFrozen);
+void Entry::end() {
+  switch (phase_) {
+  case Phase::Init:
+    return;
+  case Phase::InitOptimizer:
+    return endInitOptimizer();
+  case Phase::Gradient:
+  case Phase::Accumulate:
+  case Phase::AccumulateLast:
+    return endGradient();
+  case Phase::Update:
+    return endUpdate();
+  case Phase::Eval:
+  case Phase::EvalEma:
+    return endEval();
+  case Phase::Predict:
+    return endPredict();
   }
-  for (const Parameter& parameter : frozen_)
-    graph_.freeze(parameter.name);
-  if (parameters_.empty())
-    throw Error("incomplete", "there is nothing to train: {}",
-                names.empty() ? "the model has no `param`" : "every parameter is frozen");
 }
 
 /// Returns the new value of each parameter.
@@ -100,13 +96,36 @@ std::vector<Tensor> Entry::differentiateLoss() {
   if (program_.scaling == nullptr)
     return graph_.gradient(loss.sum, values);
 
-  const Tensor factor = stepTensor("scale_factor", {graph_.load(kScale), loss.weight});
+  const Tensor factor = stepTensor("scale_factor", {graph_.load(kScale), loss.weight, joinsRanks_});
   std::vector<Tensor> gradients = graph_.gradient(loss.sum, values, factor);
   for (auto [parameter, gradient] : llvm::zip_equal(parameters_, gradients)) {
     moveTo(parameter.name);
     gradient = stepTensor("unscale", {gradient, factor});
   }
   return gradients;
+}
+
+void Entry::clipGradients() {
+  std::vector<Value> gradients;
+  gradients.reserve(parameters_.size());
+  for (const Parameter& parameter : parameters_)
+    gradients.emplace_back(*parameter.gradient);
+  const Value clipped = step("clip_gradients", {List(std::move(gradients))});
+  for (auto [parameter, gradient] : llvm::zip_equal(parameters_, clipped.asList("gradients")))
+    parameter.gradient = gradient.asTensor("a gradient");
+}
+
+/// Those that have a moving average: the real numbers that training can change.
+std::vector<std::string> Entry::averagedWeights() const {
+  std::vector<std::string> names;
+  if (program_.ema == nullptr)
+    return names;
+  for (const Parameter& parameter : parameters_)
+    names.push_back(parameter.name);
+  for (const std::string& state : states_)
+    if (isFloat(graph_.find(state)->type.dtype) && modelWrites_.contains(state))
+      names.push_back(state);
+  return names;
 }
 
 void Entry::endInitOptimizer() {
@@ -119,22 +138,51 @@ void Entry::endInitOptimizer() {
   for (Parameter& parameter : parameters_)
     parameter.gradient = convert(graph_, 0.0, parameter.value.type);
   optimize();
+  for (const std::string& weight : averagedWeights()) {
+    moveTo(weight);
+    output(Role::Optimizer, averageName(weight), graph_.load(weight));
+  }
+  trace_.path.clear();
+}
+
+/// Leaves a value for `update`.
+void Entry::stage(const std::string& name, const Tensor& value) {
+  if (phase_ == Phase::Gradient)
+    graph_.declare({Role::Staged, name, value.type});
+  graph_.store(name, value);
+}
+
+/// Adds this batch's term to a sum over all the batches of an update, on all ranks.
+void Entry::stageSum(const std::string& name, Tensor term) {
+  if (accumulates())
+    term = stepTensor("accumulate", {graph_.load(name), term});
+  stage(name, phase_ == Phase::Accumulate ? term : graph_.allReduce(term));
+}
+
+void Entry::stageWrites() {
+  if (!modelWrites_.empty())
+    stageSum(kSamples, stepTensor("samples", {}));
+  for (const auto& [state, value] : modelWrites_) {
+    moveTo(state);
+    stageSum(pendingName(state), stepTensor("share", {value}));
+  }
+  std::vector<Value> locals;
+  for (const auto& [state, value] : localWrites_) {
+    moveTo(state);
+    stage(pendingName(state), value);
+    locals.emplace_back(value);
+  }
+  // No rank sees another's own state, yet all must agree on whether it is finite.
+  if (!locals.empty())
+    stageSum(kLocalTotal, toScalar(step("grand_total", {List(locals)}), DType::F64, kLocalTotal));
 }
 
 void Entry::endGradient() {
   const Site site = trace_.here;
-  const auto stage = [&](const std::string& name, const Tensor& value) {
-    output(Role::Staged, name, graph_.allReduce(value));
-  };
   const Ratio& loss = objective_->loss;
-  stage(kLossSum, toScalar(loss.sum, DType::F64, "the loss"));
-  stage(kLossWeight, loss.weight);
-  if (!modelWrites_.empty())
-    stage(kSamples, stepTensor("samples", {}));
-  for (const auto& [state, value] : modelWrites_) {
-    moveTo(state);
-    stage(pendingName(state), stepTensor("share", {value}));
-  }
+  stageSum(kLossSum, toScalar(loss.sum, DType::F64, "the loss"));
+  stageSum(kLossWeight, loss.weight);
+  stageWrites();
 
   trace_.here = site;
   trace_.path.clear();
@@ -142,7 +190,7 @@ void Entry::endGradient() {
   // The last layer's gradient is ready first.
   for (size_t i = parameters_.size(); i-- > 0;) {
     moveTo(parameters_[i].name);
-    stage(gradientName(parameters_[i].name), gradients[i]);
+    stageSum(gradientName(parameters_[i].name), gradients[i]);
   }
   trace_.path.clear();
 }
@@ -159,8 +207,13 @@ void Entry::endUpdate() {
   Named<Tensor> writes;
   for (const auto& [state, value] : modelWrites_) {
     staged.emplace_back(graph_.load(pendingName(state)));
-    writes.insert({state, stepTensor("merge", {staged.back(), graph_.load(kSamples), value})});
+    writes.insert(
+        {state, stepTensor("merge", {staged.back(), graph_.load(kSamples), graph_.load(state)})});
   }
+  for (const auto& [state, value] : localWrites_)
+    writes.insert({state, graph_.load(pendingName(state))});
+  if (!localWrites_.empty())
+    staged.emplace_back(graph_.load(kLocalTotal));
   const Tensor applied = stepTensor("all_finite", {List(std::move(staged))});
   output(Role::Output, "train.applied", applied);
   output(Role::Output, "log.loss", loss);
@@ -171,6 +224,8 @@ void Entry::endUpdate() {
     output(Role::Output, "log.loss_scale", graph_.load(kScale));
   }
 
+  if (program_.clipping != nullptr)
+    clipGradients();
   const std::vector<Tensor> updated = optimize();
   report("lr", std::numeric_limits<double>::quiet_NaN());
   for (const auto& [name, value] : reports_)
@@ -180,6 +235,12 @@ void Entry::endUpdate() {
     writes.insert({parameter.name, value});
   for (const auto& write : optimizerWrites_)
     writes.insert(write);
+  for (const std::string& weight : averagedWeights()) {
+    moveTo(weight);
+    const std::string average = averageName(weight);
+    writes.insert(
+        {average, stepTensor("next_average", {graph_.load(average), writes.find(weight)->second})});
+  }
   for (const auto& [name, value] : writes) {
     moveTo(name);
     graph_.store(name, stepTensor("commit", {applied, value, graph_.load(name)}));
@@ -188,9 +249,11 @@ void Entry::endUpdate() {
 }
 
 void Entry::endEval() {
+  const std::string_view entry = kEntryNames[static_cast<size_t>(phase_)];
   for (const auto& [name, ratio] : metrics_) {
-    output(Role::Output, fmt::format("eval.{}.sum", name), toScalar(ratio.sum, DType::F64, name));
-    output(Role::Output, fmt::format("eval.{}.weight", name), ratio.weight);
+    output(Role::Output, fmt::format("{}.{}.sum", entry, name),
+           toScalar(ratio.sum, DType::F64, name));
+    output(Role::Output, fmt::format("{}.{}.weight", entry, name), ratio.weight);
   }
 }
 

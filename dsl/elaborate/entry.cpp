@@ -12,8 +12,9 @@ namespace {
 
 using Role = Variable::Role;
 
-constexpr std::string_view kContextCounters[] = {"seed", "rank", "ranks", "step",
-                                                 "steps_per_epoch"};
+constexpr std::string_view kContextCounters[] = {
+    "seed", "rank", "ranks", "step", "steps_per_epoch", "accumulate"};
+constexpr std::string_view kMicroBatch = "run.micro_batch";
 
 /// The runtime writes keys of its own beside the program's, in the same JSON objects.
 void checkNotReserved(std::string_view name, std::initializer_list<std::string_view> reserved) {
@@ -27,6 +28,7 @@ void declareContext(Program& program) {
   for (const std::string_view name : kContextCounters)
     program.graph.declare(
         {Role::Context, fmt::format("run.{}", name), {DType::I64}, name == "rank"});
+  program.graph.declare({Role::Context, std::string(kMicroBatch), {DType::I64}});
   program.graph.declare({Role::Context, "run.mask", {DType::Bool, {program.facts.batch}}, true});
 }
 
@@ -54,9 +56,7 @@ void Entry::build() {
   trace_.here = {objective_->statement->value->span};
   if (isTraining())
     setFrozenAside();
-  constexpr std::array kEndings = {&Entry::endInit,   &Entry::endInitOptimizer, &Entry::endGradient,
-                                   &Entry::endUpdate, &Entry::endEval,          &Entry::endPredict};
-  (this->*kEndings[static_cast<size_t>(phase_)])();
+  end();
   graph_.endEntry();
   if (phase_ == Phase::Predict && predictions_.empty())
     graph_.discardEntry(name);
@@ -75,6 +75,9 @@ void Entry::loadGlobals() {
     names.emplace_back(name);
     values.emplace_back(graph_.load(fmt::format("run.{}", name)));
   }
+  names.emplace_back("micro_batch");
+  values.emplace_back(accumulates() ? graph_.load(kMicroBatch)
+                                    : convert(graph_, int64_t{0}, {DType::I64}));
   run_ = Record(std::move(names), std::move(values));
 }
 
@@ -90,10 +93,11 @@ void Entry::claim(const std::string& name, std::string_view what) {
 }
 
 Value Entry::step(std::string_view function, std::vector<Value> arguments) {
-  const ast::Definition* definition = program_.step.find(function);
-  const Value callee =
-      evaluator_.valueOf(definition != nullptr ? *definition : *program_.scaling->find(function));
-  return evaluator_.call(callee.asFunction(function), std::move(arguments));
+  for (const Module* module : {&program_.step, program_.scaling, program_.clipping, program_.ema})
+    if (const ast::Definition* definition = module != nullptr ? module->find(function) : nullptr)
+      return evaluator_.call(evaluator_.valueOf(*definition).asFunction(function),
+                             std::move(arguments));
+  llvm_unreachable("the standard library lacks a function of the training step");
 }
 
 Tensor Entry::stepTensor(std::string_view function, std::vector<Value> arguments) {
@@ -111,10 +115,12 @@ void Entry::output(Role role, const std::string& name, const Tensor& value) {
   graph_.store(name, value);
 }
 
-Tensor Entry::declareVariable(bool isParam, const std::string& name,
+Tensor Entry::declareVariable(Declaration kind, const std::string& name,
                               llvm::function_ref<Value()> initializer) {
-  if (isParam)
-    checkInModel("param");
+  const bool isParam = kind == Declaration::Param;
+  const bool isLocal = kind == Declaration::LocalState;
+  if (isParam || isLocal)
+    checkInModel(isParam ? "param" : "local state");
   try {
     claim(name, fmt::format("`{}`", name));
   } catch (Error& error) {
@@ -130,22 +136,41 @@ Tensor Entry::declareVariable(bool isParam, const std::string& name,
     throw Error("per-rank", "{} depends on the batch or on the rank", what)
         .help("`zeros_like(x)` and `x.shape` use only the shape of `x`");
 
+  const Role role = isParam ? Role::Param : inOptimizer_ || isLocal ? Role::Optimizer : Role::State;
   const bool startsHere = phase_ == (inOptimizer_ ? Phase::InitOptimizer : Phase::Init);
-  if (startsHere)
-    output(isParam ? Role::Param : inOptimizer_ ? Role::Optimizer : Role::State, name, start);
+  if (startsHere) {
+    graph_.declare({role, name, start.type, isLocal});
+    graph_.store(name, start);
+  }
   const Variable* variable = graph_.find(name);
   if (variable == nullptr || variable->type != start.type)
     throw Error("training-only", "`{}` is {} here, but {} in training", name, start.type.text(),
                 variable != nullptr ? variable->type.text() : "is not declared");
   // A store takes effect only at the end, so one initializer sees another through its value.
-  const Tensor value = startsHere ? start : graph_.load(name);
+  const Tensor value = startsHere ? start : currentValue(*variable, start);
   if (isParam)
     parameters_.push_back({name, value});
+  if (role == Role::State)
+    states_.push_back(name);
   return value;
 }
 
+/// What the block sees of a parameter or of state, whose first value is `first`.
+Tensor Entry::currentValue(const Variable& variable, const Tensor& first) {
+  const std::string& name = variable.name;
+  // All ranks evaluate one model, which is the one in the weight file.
+  if (variable.isPerRank && !isTraining())
+    return first;
+  if (variable.isPerRank && accumulates() && graph_.find(pendingName(name)) != nullptr)
+    return stepTensor("carry", {graph_.load(name), graph_.load(pendingName(name))});
+  const Variable* average = phase_ == Phase::EvalEma ? graph_.find(averageName(name)) : nullptr;
+  const bool isAveraged = average != nullptr && average->role == Role::Optimizer;
+  return graph_.load(isAveraged ? average->name : name);
+}
+
 Tensor Entry::write(const std::string& state, const Value& value) {
-  const TensorType& type = graph_.find(state)->type;
+  const Variable& variable = *graph_.find(state);
+  const TensorType& type = variable.type;
   const std::string what = fmt::format("the new value of `{}`", state);
   const Dims shape = shapeOfOperand(value, what);
   const DType given = commonType(value, Category::Boolean, what);
@@ -155,7 +180,12 @@ Tensor Entry::write(const std::string& state, const Value& value) {
   Tensor tensor = convert(graph_, value, type);
   if (inOptimizer_ && tensor.isPerRank)
     throw Error("per-rank", "{} depends on the batch or on the rank", what);
-  (inOptimizer_ ? optimizerWrites_ : modelWrites_).insert_or_assign(state, tensor);
+  if (inOptimizer_ && variable.isPerRank)
+    throw Error("misplaced", "an optimizer cannot write `local state`");
+  Named<Tensor>& writes = inOptimizer_         ? optimizerWrites_
+                          : variable.isPerRank ? localWrites_
+                                               : modelWrites_;
+  writes.insert_or_assign(state, tensor);
   return tensor;
 }
 
@@ -228,6 +258,9 @@ void Entry::addMetric(Span name, const Value& value) {
   const Ratio ratio = toRatio(value, "a metric");
   trace_.here = {name};
   checkNotReserved(name.text(), {"samples"});
+  if (program_.ema != nullptr && name.text().starts_with("ema_"))
+    throw Error("duplicate", "names that begin with `ema_` are kept for the averages' metrics")
+        .help("choose another name");
   claim(fmt::format("eval.{}", name.text()), fmt::format("the metric `{}`", name.text()));
   metrics_.insert({std::string(name.text()), ratio});
 }
@@ -274,6 +307,11 @@ Tensor Entry::randomKey(bool isShared) {
   if (isInitializer)
     return stepTensor("first_key", {hash});
   return stepTensor("step_key", {hash, isShared || inOptimizer_});
+}
+
+Tensor Entry::sumOverRanks(const Tensor& value) {
+  joinsRanks_ = true;
+  return graph_.allReduce(value);
 }
 
 } // namespace tb::dsl

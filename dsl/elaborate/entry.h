@@ -7,26 +7,40 @@
 #pragma once
 
 #include "dsl/elaborate/evaluator.h"
+#include "dsl/options.h"
 #include "dsl/syntax/modules.h"
 
 #include "llvm/ADT/MapVector.h"
 
 namespace tb::dsl {
 
-/// In the order of kEntryNames, in which they are built. The first two declare the variables that
+/// In the order of kEntryNames, in which they are built. The first three declare the variables that
 /// the others use.
-enum class Phase { Init, InitOptimizer, Gradient, Update, Eval, Predict };
+enum class Phase {
+  Init,
+  InitOptimizer,
+  Gradient,
+  Accumulate,
+  AccumulateLast,
+  Update,
+  Eval,
+  EvalEma,
+  Predict
+};
 
 /// What the entry points of a program share.
 struct Program {
   Graph& graph;
   Trace& trace;
+  const Options& options;
   const Defines& defines;
   const ast::Train& train;
   /// std/step.tb.
   const Module& step;
-  /// std/scaling.tb, or null if the loss is not scaled.
+  /// The library's modules of these names, each null unless it is loaded.
   const Module* scaling;
+  const Module* clipping;
+  const Module* ema;
   std::map<const ast::Definition*, Value> constants;
   std::vector<const ast::Definition*> settings;
   /// The entry points add the data pipelines.
@@ -36,15 +50,22 @@ struct Program {
 /// Declares the `run.*` variables.
 void declareContext(Program& program);
 
+/// The variable that holds a write to `state` until the update.
+inline std::string pendingName(const std::string& state) { return "pending." + state; }
+/// The variable that holds the moving average of `weight`.
+inline std::string averageName(const std::string& weight) { return "ema." + weight; }
+
 class Entry {
 public:
+  enum class Declaration : uint8_t { Param, State, LocalState };
+
   Entry(Program& program, Phase phase);
 
   void build();
 
   // What the statements do. Errors belong where the trace is.
 
-  Tensor declareVariable(bool isParam, const std::string& name,
+  Tensor declareVariable(Declaration kind, const std::string& name,
                          llvm::function_ref<Value()> initializer);
   /// Returns the value as the state will hold it.
   Tensor write(const std::string& state, const Value& value);
@@ -61,6 +82,7 @@ public:
   const Value& run() const { return run_; }
   Value describeParameters() const;
   Tensor randomKey(bool isShared);
+  Tensor sumOverRanks(const Tensor& value);
 
 private:
   /// A mean that is yet to be taken, since batches and ranks add to both of its parts.
@@ -87,25 +109,37 @@ private:
 
   // entry.cpp
   bool isTraining() const { return phase_ <= Phase::Update; }
+  bool accumulates() const {
+    return phase_ == Phase::Accumulate || phase_ == Phase::AccumulateLast;
+  }
   void loadGlobals();
+  Tensor currentValue(const Variable& variable, const Tensor& first);
   void checkInModel(std::string_view statement) const;
   void claim(const std::string& name, std::string_view what);
   Ratio toRatio(const Value& value, std::string_view what);
-  /// Calls a function of std/step.tb or std/scaling.tb.
+  /// Calls a function of std/step.tb, or of one of the modules beside it in `Program`.
   Value step(std::string_view function, std::vector<Value> arguments);
   Tensor stepTensor(std::string_view function, std::vector<Value> arguments);
   Tensor toScalar(const Value& value, DType dtype, std::string_view what);
+  /// Declares the variable, and stores to it.
   void output(Variable::Role role, const std::string& name, const Tensor& value);
 
-  // endings.cpp
+  // freezing.cpp
   void setFrozenAside();
-  void endInit() {}
+
+  // endings.cpp
+  void end();
   void endInitOptimizer();
   void endGradient();
   void endUpdate();
   void endEval();
   void endPredict();
+  void stage(const std::string& name, const Tensor& value);
+  void stageSum(const std::string& name, Tensor term);
+  void stageWrites();
   std::vector<Tensor> differentiateLoss();
+  void clipGradients();
+  std::vector<std::string> averagedWeights() const;
   Value loadScale();
   void storeScale(const Value& scale);
   std::vector<Tensor> optimize();
@@ -126,7 +160,10 @@ private:
   std::vector<std::pair<std::string, Span>> frozenPatterns_;
   bool hasInputs_ = false;
   std::optional<Objective> objective_;
+  /// The model's state that all ranks share.
+  std::vector<std::string> states_;
   Named<Tensor> modelWrites_;
+  Named<Tensor> localWrites_;
   Named<Tensor> optimizerWrites_;
   Named<Ratio> metrics_;
   Named<Tensor> predictions_;
@@ -135,6 +172,8 @@ private:
   /// The variable whose initializer is running, if one is.
   std::string initializing_;
   bool inOptimizer_ = false;
+  /// Whether the model sums over the ranks, so that its gradients pass between them.
+  bool joinsRanks_ = false;
   /// How many draws each site has made.
   std::map<std::string, int64_t> draws_;
 };

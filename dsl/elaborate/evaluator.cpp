@@ -15,12 +15,6 @@ constexpr size_t kMaxSteps = 5'000'000;
 /// Bounds the use of the stack to about 2 MiB.
 constexpr int kMaxDepth = 1000;
 
-Binding& lookUp(std::string_view name, Binding* scope) {
-  while (scope->name != name)
-    scope = scope->outer;
-  return *scope;
-}
-
 /// What a statement gives that runs only for its effects. From a `for` that is an empty list.
 bool isNothing(const Value& value) {
   return value.is<None>() || (value.is<List>() && llvm::all_of(value.members()->values, isNothing));
@@ -82,6 +76,22 @@ void Evaluator::spend(size_t steps) {
         .help("every `for` is unrolled; work on whole tensors instead");
 }
 
+/// For an operation that may visit all of `value`, which costs nothing to pass around.
+void Evaluator::spendOnReading(const Value& value) {
+  if (const auto* text = value.getIf<std::string>())
+    spend(text->size() / kItemsInStep);
+  else if (const Members* members = value.members(); members != nullptr && !value.is<Function>())
+    spend(members->total + members->searchWork / kItemsInStep);
+}
+
+Binding& Evaluator::lookUp(std::string_view name, Binding* scope) {
+  size_t passed = 0;
+  for (; scope->name != name; scope = scope->outer)
+    ++passed;
+  spend(passed / kItemsInStep);
+  return *scope;
+}
+
 void Evaluator::moveTo(Span span, llvm::ArrayRef<Argument> operands) {
   trace_.here = {span};
   for (const Argument& operand : operands)
@@ -121,6 +131,8 @@ Binding* Evaluator::execute(const ast::Statement& statement, Binding* scope) {
     return declareVariable(statement, scope);
   const Value value = evaluate(*statement.value, scope);
   moveTo(statement.value->span);
+  if (statement.kind != Let && statement.kind != Var && statement.kind != Assign)
+    spendOnReading(value);
   switch (statement.kind) {
   case Expression:
     if (!isNothing(value))
@@ -166,10 +178,13 @@ Binding* Evaluator::declareVariable(const ast::Statement& statement, Binding* sc
   const std::string_view name = statement.name().text();
   const std::string variable = trace_.pathTo(name);
   moveTo(statement.name());
+  using enum Entry::Declaration;
+  const Entry::Declaration kind = isParam ? Param : statement.isLocal ? LocalState : State;
   const Tensor value =
-      entryForEffect(isParam ? "`param`" : "`state`").declareVariable(isParam, variable, [&] {
+      entryForEffect(isParam ? "`param`" : "`state`").declareVariable(kind, variable, [&] {
         Value start = evaluate(*statement.value, scope);
         moveTo(statement.name());
+        spendOnReading(start);
         return start;
       });
   Binding* binding = bind(name, value, scope);
@@ -188,7 +203,7 @@ Value Evaluator::evaluate(const ast::Expr& expr, Binding* scope) {
       std::visit([&](const auto& node) { return evaluate(node, expr.span, scope); }, expr.node);
   // What has no other owner was made just now.
   if (const auto* list = value.getIf<List>(); list != nullptr && list->members.use_count() == 1)
-    spend(list->elements().size());
+    spend(list->elements().size() + list->members->textBytes / sizeof(Value));
   if (const auto* text = value.getIf<std::string>())
     spend(text->size() / sizeof(Value));
   return value;
@@ -240,6 +255,7 @@ Value Evaluator::evaluate(const ast::Record& node, Span span, Binding* scope) {
 Value Evaluator::evaluate(const ast::Unary& node, Span span, Binding* scope) {
   const Value operand = evaluate(*node.operand, scope);
   moveTo(span);
+  spendOnReading(operand);
   return applyUnary(graph_, node.op.text(), operand);
 }
 
@@ -250,12 +266,19 @@ Value Evaluator::evaluate(const ast::Binary& node, Span, Binding* scope) {
     return lhs;
   const Value rhs = evaluate(*node.rhs, scope);
   moveTo(node.op, {{{}, lhs, node.lhs->span}, {{}, rhs, node.rhs->span}});
+  // Joining lists reads no deeper than it copies, and its result is paid for as any new list is.
+  if (op != "+" || !lhs.is<List>() || !rhs.is<List>()) {
+    spendOnReading(lhs);
+    spendOnReading(rhs);
+  }
   return applyBinary(graph_, op, lhs, rhs);
 }
 
 Value Evaluator::evaluate(const ast::Field& node, Span, Binding* scope) {
   const Value base = evaluate(*node.base, scope);
   moveTo(node.name);
+  if (const auto* record = base.getIf<Record>())
+    spend(record->names().size() / kItemsInStep);
   return selectField(base, node.name.text());
 }
 

@@ -37,6 +37,9 @@ public:
   /// Calls with positional arguments, from the place where the trace is.
   Value call(const Function& function, std::vector<Value> arguments);
 
+  /// Counts work towards the limit on it, and throws once that is passed.
+  void spend(size_t steps);
+
   Trace& trace() const { return trace_; }
   /// Throws, blaming `user`, while a constant is being evaluated.
   Entry& entry(std::string_view user) const;
@@ -44,6 +47,9 @@ public:
   Entry& entryForEffect(std::string_view user) const;
 
 private:
+  /// About this many bytes of text are searched, or names passed over, in the time of a step.
+  static constexpr size_t kItemsInStep = 32;
+
   struct Argument {
     /// Absent for a positional argument.
     Span name;
@@ -52,7 +58,8 @@ private:
   };
 
   // evaluator.cpp
-  void spend(size_t steps);
+  void spendOnReading(const Value& value);
+  Binding& lookUp(std::string_view name, Binding* scope);
   Binding* bind(std::string_view name, Value value, Binding* scope);
   Binding* bind(const ast::Pattern& pattern, const Value& value, Binding* scope);
   Binding* execute(const ast::Statement& statement, Binding* scope);

@@ -11,8 +11,11 @@ using namespace mlir;
 namespace tb::dsl {
 namespace {
 
-/// Some fifty times what a network of fifty layers needs. Past it the compiler would seem to hang.
-constexpr size_t kMaxValuesInEntry = 1'000'000;
+/// Over five times what a network of a hundred layers needs. Past it the compiler would seem to
+/// hang.
+constexpr size_t kMaxValuesInEntry = 250'000;
+/// A location keeps this many of the innermost calls, so that deep recursion stays cheap.
+constexpr size_t kMaxCallsInLocation = 16;
 
 constexpr Role kRoles[] = {Role::Param, Role::State,   Role::Optimizer, Role::Staged,
                            Role::Input, Role::Setting, Role::Context,   Role::Output};
@@ -79,7 +82,7 @@ struct Graph::State {
   Location location() {
     std::optional<Location> chain;
     const std::vector<Span> spans = trace.userSpans();
-    for (const Span span : llvm::reverse(spans)) {
+    for (const Span span : llvm::reverse(ArrayRef(spans).take_front(kMaxCallsInLocation))) {
       const auto [line, column] = span.position();
       const Location place =
           FileLineColLoc::get(builder.getContext(), span.file->name(), line, column);
@@ -152,6 +155,7 @@ void Graph::declare(Variable variable) {
                          variable.name, toMlir(builder, variable.type));
   if (variable.role == Variable::Role::Setting)
     op.setDefaults(ArrayRef(variable.defaults));
+  op.setPerRank(variable.role == Variable::Role::Optimizer && variable.isPerRank);
   if (!variable.help.empty())
     op.setHelp(variable.help);
   if (variable.limit)
@@ -181,8 +185,9 @@ void Graph::beginEntry(std::string_view name) {
 
 void Graph::endEntry() {
   func::ReturnOp::create(state_->builder, state_->entry.getLoc());
+  // Sums over the ranks go too, since all ranks lose the same ones.
   for (Operation& op : llvm::make_early_inc_range(llvm::reverse(state_->entry.front())))
-    if (isOpTriviallyDead(&op))
+    if (op.use_empty() && !isa<StoreOp, func::ReturnOp>(op))
       op.erase();
   state_->entry = nullptr;
   state_->values.clear();
@@ -239,11 +244,7 @@ Tensor Graph::reduce(std::string_view combiner, const Tensor& input, DimsRef axe
   return state_->add(op, {input.dtype(), Dims(shapeOf(op))}, input.isPerRank);
 }
 
-Tensor Graph::allReduce(const Tensor& input) {
-  Tensor sum = emit("all_reduce", input, input.type);
-  sum.isPerRank = false;
-  return sum;
-}
+Tensor Graph::allReduce(const Tensor& input) { return emit("all_reduce", input, input.type); }
 
 std::vector<Tensor> Graph::gradient(const Tensor& output, ArrayRef<Tensor> inputs,
                                     const std::optional<Tensor>& scale) {

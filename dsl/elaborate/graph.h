@@ -18,8 +18,9 @@ class Operation;
 namespace tb::dsl {
 
 /// Variables and entry points share one symbol table, so no variable has one of these names.
-constexpr std::string_view kEntryNames[] = {"init",   "init_optimizer", "gradient",
-                                            "update", "eval",           "predict"};
+constexpr std::string_view kEntryNames[] = {"init",       "init_optimizer",  "gradient",
+                                            "accumulate", "accumulate_last", "update",
+                                            "eval",       "eval_ema",        "predict"};
 
 struct Variable {
   /// The artifact's schema says what each means.

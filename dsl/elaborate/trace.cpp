@@ -11,6 +11,8 @@ namespace {
 
 constexpr size_t kMaxCallsShown = 8;
 constexpr size_t kMaxQuoted = 40;
+/// Every op carries its path, so a long one would cost time with each.
+constexpr size_t kMaxPathBytes = 1024;
 
 /// The source of an operand or, if it is long, its end: in a pipeline that is the last stage.
 std::string quote(Span source) {
@@ -39,6 +41,8 @@ std::string describe(const Frame& frame) {
 } // namespace
 
 std::string Trace::pathTo(std::string_view name) const {
+  if (path.size() + name.size() >= kMaxPathBytes)
+    throw Error("limit", "a path has at most {} bytes", kMaxPathBytes);
   return path.empty() ? std::string(name) : fmt::format("{}.{}", path, name);
 }
 

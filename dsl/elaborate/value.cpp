@@ -20,8 +20,12 @@ std::shared_ptr<const Members> makeMembers(std::vector<std::string> names,
     if (const Members* inner = value.members()) {
       members.depth = std::max(members.depth, inner->depth + 1);
       members.total += inner->total;
+      members.searchWork += inner->searchWork;
+    } else if (const auto* text = value.getIf<std::string>()) {
+      members.textBytes += text->size();
     }
   }
+  members.searchWork += members.textBytes + members.names.size() * members.names.size();
   if (members.depth > kMaxDepth)
     throw Error("limit", "lists and records nest at most {} deep", kMaxDepth);
   checkListSize(members.total);

@@ -101,6 +101,10 @@ struct Members {
   std::vector<Value> values;
   size_t depth = 1;
   size_t total = 0;
+  /// Of the strings among `values`.
+  size_t textBytes = 0;
+  /// The bytes of text, and the pairs of names, that a comparison may have to go through.
+  size_t searchWork = 0;
 };
 
 /// Throws if a list of `size` values would be over the limit.

@@ -45,6 +45,8 @@ struct Statement {
   ExprPtr value;
   /// What follows the `with` of a `minimize`.
   ExprPtr optimizer;
+  /// Whether a `state` is each rank's own.
+  bool isLocal = false;
 
   Span name() const { return target.names.front(); }
 };

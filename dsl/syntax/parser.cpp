@@ -260,6 +260,8 @@ private:
   /// Parses what comes before a statement's value.
   void parseStatementHead(Statement& statement) {
     using enum Statement::Kind;
+    statement.isLocal =
+        peek(1).text() == "state" && peek(2).kind == Token::Kind::Name && acceptKeyword("local");
     if (accept("minimize")) {
       statement.kind = Minimize;
     } else if (accept("freeze")) {

@@ -14,6 +14,10 @@ struct SourceArguments {
   std::string path;
   /// Each is `name=value`.
   std::vector<std::string> defines;
+  bool ema = false;
+  bool clip = false;
+  std::vector<std::string> freeze;
+  std::vector<std::string> trainOnly;
 };
 
 struct CompileArguments {

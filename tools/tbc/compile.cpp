@@ -63,17 +63,34 @@ Precision parsePrecision(const std::string& name) {
   throw Error("unknown precision `{}`; the precisions are f32, bf16 and f16", name);
 }
 
+dsl::Options sourceOptions(const SourceArguments& source) {
+  if (isStage(source.path) &&
+      (source.ema || source.clip || !source.freeze.empty() || !source.trainOnly.empty()))
+    throw Error("--ema, --clip, --freeze and --train-only need a .tb file; how {} trains is "
+                "already fixed",
+                source.path);
+  dsl::Options options{
+      .defines = source.defines, .freeze = source.freeze, .trainOnly = source.trainOnly};
+  if (source.clip)
+    options.modules.push_back(dsl::kClippingModule);
+  if (source.ema)
+    options.modules.push_back(dsl::kEmaModule);
+  return options;
+}
+
 /// A fixed scale only sets the defaults of two settings, so a launch can still choose another.
 dsl::Options frontEndOptions(const CompileArguments& arguments, Precision precision) {
   const std::string& scale = arguments.lossScale;
-  dsl::Options options{.scalesLoss = scale.empty() ? precision == Precision::F16 : scale != "none"};
+  dsl::Options options = sourceOptions(arguments.source);
+  if (scale.empty() ? precision == Precision::F16 : scale != "none")
+    options.modules.push_back(dsl::kScalingModule);
   if (!scale.empty() && scale != "none" && scale != "dynamic") {
     double value = 0;
     if (llvm::StringRef(scale).getAsDouble(value) || !std::isfinite(value) || value <= 0)
       throw Error("--loss-scale takes a number above 0, `dynamic` or `none`, not `{}`", scale);
-    options.defines = {fmt::format("loss_scale={}", value), "loss_scale_interval=0"};
+    options.defines.insert(options.defines.begin(),
+                           {fmt::format("loss_scale={}", value), "loss_scale_interval=0"});
   }
-  llvm::append_range(options.defines, arguments.source.defines);
   return options;
 }
 
@@ -182,7 +199,7 @@ bool runCompile(const CompileArguments& arguments) {
 
 bool runCheck(const SourceArguments& arguments) {
   Session session;
-  const auto module = session.load(findModel(arguments.path), {.defines = arguments.defines});
+  const auto module = session.load(findModel(arguments.path), sourceOptions(arguments));
   return module && mlir::succeeded(check(*module));
 }
 

@@ -24,6 +24,20 @@ void addSourceOptions(CLI::App& command, SourceArguments& source) {
   command.add_option("-D,--define", source.defines, "Set a constant, or a setting's default")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
+  command.add_flag("--ema", source.ema,
+                   "Keep a moving average of the weights; see --ema-decay in tbrun");
+  command.add_flag("--clip", source.clip,
+                   "Clip the gradients' joint norm; see --clip-norm in tbrun");
+  const auto addPatterns = [&](const char* name, std::vector<std::string>& patterns,
+                               const char* help) {
+    command.add_option(name, patterns, help)
+        ->type_name("PATTERN")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+  };
+  addPatterns("--freeze", source.freeze,
+              "Parameters or layers to leave untrained, such as 'layer1.*'");
+  addPatterns("--train-only", source.trainOnly, "Freeze all but these, such as fc");
 }
 
 void addCompileOptions(CLI::App& command, CompileArguments& arguments) {

@@ -107,3 +107,22 @@ func.func @unused_sum_is_still_exchanged() {
   %sum = tb.all_reduce %x : !t
   return
 }
+
+// The wait for a sum that the model reads does not wait for the gradient before it.
+// CHECK-LABEL: @read_sum_has_a_bucket_of_its_own
+//       CHECK: %[[GRADIENT:.+]] = tb.all_reduce_start %{{[0-9]+}} :
+//       CHECK: %[[STATISTIC:.+]] = tb.all_reduce_start %{{[0-9]+}} :
+//       CHECK: tb.all_reduce_wait %[[STATISTIC]]
+//       CHECK: tb.mul
+//       CHECK: tb.all_reduce_wait %[[GRADIENT]]
+func.func @read_sum_has_a_bucket_of_its_own() {
+  %x = tb.load @x : !t
+  %gradient = tb.all_reduce %x : !t
+  tb.store @a, %gradient : !t
+  %statistic = tb.all_reduce %x : !t
+  %scale = tb.broadcast %statistic {axes = array<i64: 1>} : (!t) -> !big
+  %big = tb.broadcast %x {axes = array<i64: 1>} : (!t) -> !big
+  %y = tb.mul %big, %scale : !big
+  tb.store @y, %y : !big
+  return
+}

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tb::dsl {
+
+// Modules of the standard library that add to a program's training by being loaded.
+constexpr std::string_view kScalingModule = "scaling";
+constexpr std::string_view kClippingModule = "clipping";
+constexpr std::string_view kEmaModule = "ema";
+
+/// What a command line changes about a program.
+struct Options {
+  /// Each is `name=value`, as given to `-D`, and sets a constant or a setting's default.
+  std::vector<std::string> defines;
+  /// Modules of the standard library to load, as if the program imported them.
+  std::vector<std::string_view> modules;
+  /// Patterns of parameters or of their layers: those to freeze and, unless it is empty, the only
+  /// ones not to.
+  std::vector<std::string> freeze;
+  std::vector<std::string> trainOnly;
+};
+
+} // namespace tb::dsl
