@@ -18,6 +18,9 @@ namespace {
 
 constexpr size_t kMaxFileMebibytes = 4;
 constexpr int kMaxImportDepth = 100;
+/// Each name is looked for in every import of its file.
+constexpr size_t kMaxImports = 256;
+constexpr size_t kMaxFiles = 1000;
 /// Every file sees this module's definitions.
 constexpr std::string_view kCore = "core";
 
@@ -82,6 +85,8 @@ const Module& Modules::loadFile(const fs::path& path, Span import) {
   const llvm::SaveAndRestore depth(depth_, depth_ + 1);
   if (depth_ > kMaxImportDepth)
     throw Error("limit", "imports are more than {} deep", kMaxImportDepth).at(import);
+  if (modules_.size() >= kMaxFiles)
+    throw Error("limit", "a program has at most {} files", kMaxFiles).at(import);
   Module& module =
       modules_.emplace_back(path.stem().string(), path.string(), readSource(path, import), false);
   if (module.source.text().find('\0') != std::string_view::npos)
@@ -93,6 +98,9 @@ const Module& Modules::loadFile(const fs::path& path, Span import) {
 const Module& Modules::analyze(Module& module) {
   module.syntax = parse(module.source);
   indexDefinitions(module);
+  if (module.syntax.imports.size() > kMaxImports)
+    throw Error("limit", "a file has at most {} imports", kMaxImports)
+        .at(module.syntax.imports[kMaxImports].span);
   const fs::path folder = fs::path(module.source.name()).parent_path();
   for (const ast::Import& import : module.syntax.imports)
     module.imports.push_back(import.isPath ? &loadFile(folder / import.target, import.span)

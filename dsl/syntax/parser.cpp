@@ -128,8 +128,33 @@ private:
                                    : "");
   }
 
-  void deepen() {
-    if (++depth_ > kMaxDepth)
+  /// Goes down a level, until `depth_` is restored.
+  void deepen() { reach(++depth_); }
+
+  /// A chain such as a + b + c grows at its root, so each link pushes down all that came before.
+  class Chain {
+  public:
+    explicit Chain(Parser& parser)
+        : parser_(parser), depth_(parser.depth_),
+          deepestBefore_(std::exchange(parser.deepest_, parser.depth_)) {}
+    Chain(const Chain&) = delete;
+    Chain& operator=(const Chain&) = delete;
+    ~Chain() { parser_.deepest_ = std::max(parser_.deepest_, deepestBefore_); }
+
+    void link() const {
+      parser_.reach(parser_.deepest_ + 1);
+      parser_.deepen();
+    }
+
+  private:
+    Parser& parser_;
+    llvm::SaveAndRestore<int> depth_;
+    int deepestBefore_;
+  };
+
+  void reach(int depth) {
+    deepest_ = std::max(deepest_, depth);
+    if (depth > kMaxDepth)
       throw Error("limit", "this expression is more than {} levels deep", kMaxDepth)
           .at(peek().span)
           .help("name some of its parts with `let`");
@@ -303,11 +328,11 @@ private:
   // Expressions, from the loosest to the tightest.
 
   ExprPtr parseExpression() {
-    const llvm::SaveAndRestore depth(depth_);
+    const Chain chain(*this);
     const Span first = peek().span;
     ExprPtr value = parseBinary(Or);
     while (accept("|>")) {
-      deepen();
+      chain.link();
       ExprPtr stage = parsePostfix();
       auto* call = std::get_if<Call>(&stage->node);
       if (call == nullptr)
@@ -326,7 +351,7 @@ private:
   }
 
   ExprPtr parseBinary(int loosest) {
-    const llvm::SaveAndRestore depth(depth_);
+    const Chain chain(*this);
     const Span first = peek().span;
     ExprPtr lhs = parseUnary();
     for (Precedence last = None;;) {
@@ -337,7 +362,7 @@ private:
         throw Error("syntax", "comparisons do not chain")
             .at(peek().span)
             .help("join them by `and`");
-      deepen();
+      chain.link();
       const Span op = take().span;
       ExprPtr rhs = parseBinary(precedence == Power ? Power : precedence + 1);
       lhs = make(since(first), Binary{op, std::move(lhs), std::move(rhs)});
@@ -356,9 +381,9 @@ private:
   }
 
   ExprPtr parsePostfix() {
-    const llvm::SaveAndRestore depth(depth_);
+    const Chain chain(*this);
     const Span first = peek().span;
-    for (ExprPtr base = parsePrimary();; deepen()) {
+    for (ExprPtr base = parsePrimary();; chain.link()) {
       if (peek().is("@") || continuesWith("(")) {
         Call call = parseCall(std::move(base));
         base = make(since(first), std::move(call));
@@ -539,6 +564,8 @@ private:
   std::vector<Token> tokens_;
   size_t next_ = 0;
   int depth_;
+  /// The deepest level within the innermost Chain.
+  int deepest_ = 0;
   bool inBrackets_ = false;
 };
 

@@ -56,7 +56,14 @@ private:
   };
 
   void declare(Span name, Statement::Kind kind = Statement::Kind::Let) {
+    places_[name.text()].push_back(locals_.size());
     locals_.push_back({name, kind, depth_});
+  }
+
+  /// Ends the scope of all but the first `count`.
+  void forgetLocals(size_t count) {
+    for (; locals_.size() > count; locals_.pop_back())
+      places_[locals_.back().name.text()].pop_back();
   }
 
   void declare(const Pattern& pattern, Statement::Kind kind) {
@@ -68,10 +75,10 @@ private:
   }
 
   const Local* findLocal(std::string_view name) const {
-    for (const Local& local : std::views::reverse(locals_))
-      if (local.name.text() == name)
-        return &local;
-    return nullptr;
+    const auto found = places_.find(name);
+    if (found == places_.end() || found->second.empty())
+      return nullptr;
+    return &locals_[found->second.back()];
   }
 
   const Definition* findGlobal(Span name) const {
@@ -150,7 +157,7 @@ private:
       else if (statement.kind != Metric && statement.kind != Predict && statement.kind != Report)
         declare(statement.target, statement.kind);
     }
-    locals_.resize(outer);
+    forgetLocals(outer);
   }
 
   void resolve(ExprPtr& expr) {
@@ -234,7 +241,7 @@ private:
     const size_t outer = locals_.size();
     declare(node.pattern, Statement::Kind::Let);
     resolve(node.body);
-    locals_.resize(outer);
+    forgetLocals(outer);
   }
 
   void resolve(Function& node, Span) {
@@ -250,7 +257,7 @@ private:
     }
     if (node.body)
       resolve(*node.body);
-    locals_.resize(outer);
+    forgetLocals(outer);
   }
 
   void resolve(TensorPattern& pattern, DistinctNames& names) {
@@ -267,6 +274,8 @@ private:
   const Module& core_;
   Modules& modules_;
   std::vector<Local> locals_;
+  /// Where each name is in `locals_`, the innermost last. A search would take quadratic time.
+  std::map<std::string_view, std::vector<size_t>> places_;
   int depth_ = 0;
 };
 

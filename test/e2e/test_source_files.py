@@ -61,6 +61,15 @@ EXTREMES = {
     "calls": ("const c = abs" + "()" * 100_000, "levels deep"),
     "blocks": ("const c = " + "fn() { " * 100_000, "levels deep"),
     "else-if": ("const c = " + "if false { 1 } else " * 100_000, "levels deep"),
+    # No chain is long, but each is the first operand of the next.
+    "chains of chains": (
+        "const c = " + "(" * 150 + "1" + (" + 1" * 200 + ")") * 150,
+        "levels deep",
+    ),
+    "fields of fields": ("const c = " + "[" * 150 + "1" + ("]" + ".a" * 200) * 150, "levels deep"),
+    "imports": ("import nn\n" * 257, "at most 256 imports"),
+    # Searching the locals one by one would outlast the time limit.
+    "locals": ("fn f() {\n" + "let a = f\n" * 300_000 + "b }", "unknown name `b`"),
     "definitions": (
         "".join(f"const c{i} = c{i + 1}\n" for i in range(5000)) + "const c5000 = 1",
         "more than 1000 deep",
@@ -82,6 +91,13 @@ def test_long_chain_of_imports_fails(tmp_path):
     for i in range(200):
         (tmp_path / f"{i}.tb").write_text(f'import "{i + 1}.tb"')
     assert_fails(tbc("check", tmp_path / "0.tb", check=False), "imports are more than 100 deep")
+
+
+def test_too_many_files_fail(tmp_path):
+    for i in range(1000):
+        children = (f'import "{child}.tb"\n' for child in range(10 * i + 1, min(10 * i + 11, 1000)))
+        (tmp_path / f"{i}.tb").write_text("".join(children))
+    assert_fails(tbc("check", tmp_path / "0.tb", check=False), "at most 1000 files")
 
 
 def test_a_mistake_leaves_no_artifact(tmp_path):
