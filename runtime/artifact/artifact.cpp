@@ -50,7 +50,9 @@ schema::Header parseHeader(const std::string& name, std::string_view start, uint
   checkVersion(name, header.version());
 
   if (header.program_bytes() >= FLATBUFFERS_MAX_BUFFER_SIZE)
-    throw Error("{} has been altered or damaged: its header gives an impossible size", name);
+    throw Error(
+        "{} has been altered or damaged: its header gives an impossible size, of 2 GiB or more",
+        name);
   const uint64_t expected = kHeaderBytes + header.program_bytes();
   if (fileBytes < expected)
     throw Error("{} is truncated: it has {} of its {} bytes", name, fileBytes, expected);

@@ -2,6 +2,7 @@
 
 #include "runtime/artifact/library_call.h"
 #include "runtime/artifact/schema_generated.h"
+#include "runtime/artifact/structure.h"
 #include "runtime/artifact/variable.h"
 #include "runtime/support/error.h"
 
@@ -16,6 +17,8 @@ namespace {
 /// No tensor, arena or scratch area exceeds the address space, so sums of a few cannot overflow.
 constexpr uint64_t kMaxBytes = uint64_t{1} << 56;
 constexpr uint64_t kWorkspaceAlignment = 64;
+constexpr size_t kMaxRank = 32;
+constexpr size_t kMaxTargets = 64;
 
 constexpr int64_t kMaxGridBlocks = (int64_t{1} << 31) - 1;
 constexpr int kMaxBlockThreads = 1024;
@@ -57,6 +60,8 @@ Names uniqueNames(std::string_view kind, const Tables& tables) {
 
 uint64_t verifiedBytes(const schema::Variable& variable) {
   verifyHostType(variable.dtype());
+  if (variable.shape()->size() > kMaxRank)
+    throw Error("{} axes are over the limit of {}", variable.shape()->size(), kMaxRank);
   uint64_t bytes = elementBytes(variable.dtype());
   for (const int64_t size : *variable.shape())
     if (size < 0 || __builtin_mul_overflow(bytes, size, &bytes) || bytes > kMaxBytes)
@@ -282,6 +287,8 @@ void verifyTargets(const schema::Program& program) {
   const auto& targets = *program.targets();
   if (targets.size() == 0)
     throw Error("it has no target");
+  if (targets.size() > kMaxTargets)
+    throw Error("{} targets are over the limit of {}", targets.size(), kMaxTargets);
   uniqueNames("target", targets);
   for (const schema::Target* target : targets)
     within("target", target->name()->string_view(), [&] {
@@ -295,11 +302,7 @@ void verifyTargets(const schema::Program& program) {
 } // namespace
 
 void verifyProgram(std::span<const uint8_t> bytes) {
-  flatbuffers::Verifier structure(bytes.data(), bytes.size());
-  if (!schema::VerifyProgramBuffer(structure))
-    throw Error("its tables are not a well-formed program");
-
-  const schema::Program& program = *schema::GetProgram(bytes.data());
+  const schema::Program& program = verifyStructure(bytes);
   if (program.batch() < 1)
     throw Error("its batch is {}", program.batch());
   verifyEnum("precision", program.precision());
