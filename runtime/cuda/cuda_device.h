@@ -2,6 +2,7 @@
 
 #include "runtime/cuda/gpu.h"
 #include "runtime/cuda/options.h"
+#include "runtime/cuda/plan_file.h"
 #include "runtime/device/device.h"
 
 #include <memory>
@@ -21,6 +22,8 @@ struct CudaJob {
   std::vector<Variable> prefetched;
   Communicator& communicator;
   Log& log;
+  /// If not null: plans that take precedence over the plan file's. Rank 0 adds those that it uses.
+  cuda::Choices* plans = nullptr;
 };
 
 /// Loads a CUDA target of a verified artifact, reserves all its memory and chooses its plans. All

@@ -89,7 +89,9 @@ LibraryCalls::LibraryCalls(const schema::Target& target, CUdeviceptr arena, CUst
   if (job.communicator.isRoot()) {
     const LongWork tuning(job.communicator.watchdog());
     PlanStore store(job.options.plans, job.log);
-    known = store.read();
+    if (job.plans != nullptr)
+      known = *job.plans;
+    known.merge(store.read());
     store.add(choosePlans(job, known));
   }
   if (job.communicator.ranks() > 1)
@@ -131,6 +133,8 @@ Choices LibraryCalls::choosePlans(const CudaJob& job, Choices& known) {
     plan(operands);
     waiter_.forStream(site_.stream, what);
     plans_[kernel] = std::move(plan);
+    if (job.plans != nullptr)
+      (*job.plans)[key] = known[key];
     const bool isLastResort =
         std::ranges::find(problem.candidates, known[key], &Candidate::id)->isLastResort;
     lastResorts += isLastResort ? 1 : 0;

@@ -42,9 +42,9 @@ std::string Progress::figures(const Status& status) const {
   if (status.loss)
     text += fmt::format("  loss {:#.4g}", *status.loss);
   text += fmt::format("  {} samples/s", formatRate(status.samplesPerSecond));
-  if (status.fraction > 0 && status.fraction < 1)
-    text +=
-        fmt::format("  {} left", formatDuration(sinceStart_.seconds() * (1 / status.fraction - 1)));
+  if (status.fraction > status.fractionAtStart && status.fraction < 1)
+    text += fmt::format("  {} left", formatDuration(sinceStart_.seconds() * (1 - status.fraction) /
+                                                    (status.fraction - status.fractionAtStart)));
   return text;
 }
 

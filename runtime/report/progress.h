@@ -23,6 +23,8 @@ struct Status {
   std::string position;
   /// The part that is done, from 0 to 1.
   double fraction = 0;
+  /// The part that was done when the loop started.
+  double fractionAtStart = 0;
   std::optional<double> loss;
   double samplesPerSecond = 0;
 };

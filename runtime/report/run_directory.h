@@ -4,11 +4,10 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include <dirent.h>
-
+#include <cstdio>
 #include <filesystem>
-#include <fstream>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace tb::runtime {
@@ -22,28 +21,52 @@ std::string toText(const Json& value, int indent = -1);
 /// Throws now if a file could not be written at `path` later. Leaves nothing behind.
 void checkWritable(const std::filesystem::path& path);
 
+class MetricsFile;
+
 /// The folder that holds a run's results. Only rank 0 has one.
 class RunDirectory {
 public:
-  /// Throws if a run in `path` would destroy another's result. Changes nothing.
-  static void checkUnused(const std::filesystem::path& path);
-
-  /// Creates and locks the folder, checks that it is writable, and sends `log` there.
+  /// Locks the folder if a run has used it before, so that it can be read in peace. Throws if that
+  /// run is still alive.
   RunDirectory(std::filesystem::path path, Log& log);
+  ~RunDirectory();
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path weightsPath() const;
   std::filesystem::path predictionsPath() const;
+  std::filesystem::path checkpointsPath() const;
 
-  /// Adds a line to metrics.jsonl, which readers see at once.
+  /// Throws if a new run here would destroy another's result.
+  void checkUnused() const;
+
+  /// The steps of the run that has finished here, if one has.
+  std::optional<int64_t> finishedSteps() const;
+
+  /// Creates and locks the folder, checks that it is writable, and sends the log there. What
+  /// follows needs this first.
+  void open();
+
+  /// Makes the folder that of a run in progress, which has taken `step` steps: removes the summary,
+  /// and the metrics of later steps.
+  void rewind(int64_t step);
+
+  /// Adds a line to metrics.jsonl, or replaces the last if that has the same `step`.
   void appendMetrics(const Json& metrics);
-  void writeSummary(const Json& summary) const;
+  bool hasMetrics(int64_t step) const;
+
+  /// Makes the lines so far last through a power cut. Any thread may call it.
+  void syncMetrics() const;
+
+  /// Throws if some metrics could not be written, since a summary marks a run that succeeded.
+  void writeSummary(const Json& summary);
 
 private:
+  void lock();
+
   std::filesystem::path path_;
-  std::unique_ptr<DIR, int (*)(DIR*)> lock_{nullptr, closedir};
-  std::ofstream metrics_;
-  size_t metricsBytes_ = 0;
+  Log& log_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};
+  std::unique_ptr<MetricsFile> metrics_;
 };
 
 } // namespace tb::runtime

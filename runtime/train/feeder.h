@@ -9,9 +9,8 @@ namespace tb::runtime {
 /// Brings this rank's batches of a split to the device.
 class Feeder {
 public:
-  /// There will be `steps` of them.
-  Feeder(const Session& session, const Split& split, int64_t steps)
-      : session_(session), loader_(*split.dataset, split.spec, session.loaderOptions(steps)) {}
+  Feeder(const Session& session, const Split& split, const LoaderOptions& options)
+      : session_(session), loader_(*split.dataset, split.spec, options) {}
 
   /// Writes the next batch. Throws if it could not be loaded.
   void feed();

@@ -5,6 +5,7 @@
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
 #include "runtime/train/feeder.h"
+#include "runtime/train/preemption.h"
 #include "runtime/train/throughput.h"
 
 #include <nlohmann/json.hpp>
@@ -16,14 +17,21 @@
 namespace tb::runtime {
 namespace {
 
+/// Leaves a pass that all ranks have agreed to give up.
+struct Stopped : Error {
+  Stopped() : Error("the run was asked to stop") {}
+};
+
 /// Runs `entry` on each batch of `split`, and then `collect` with the real samples of all ranks.
 Pass runPass(const Session& session, const Split& split, std::string_view entry,
              const std::function<void(int64_t samples)>& collect) {
   Pass pass{.steps = session.stepsPerEpoch(split)};
-  Feeder feeder(session, split, pass.steps);
+  Feeder feeder(session, split, session.loaderOptions(pass.steps));
   Progress progress(session.log);
   Throughput throughput;
   for (int64_t step = 0; step < pass.steps; ++step) {
+    if (anyRankMustStop(session.communicator))
+      throw Stopped();
     const Stopwatch stopwatch;
     const int64_t samples = session.samplesInStep(split, step);
     feeder.feed();
@@ -86,6 +94,21 @@ std::string Pass::toText() const {
   for (const auto& [name, value] : metrics)
     text += fmt::format("{} {:#.4g}  ", name, value);
   return text + fmt::format("on {} samples", samples);
+}
+
+std::vector<std::string> metricNames(const Session& session) {
+  std::vector<std::string> names;
+  for (const NamedOutput& sum : session.outputs("eval.", ".sum"))
+    names.push_back(sum.name);
+  return names;
+}
+
+std::optional<Pass> evaluateUnlessStopped(const Session& session, const Split& split) {
+  try {
+    return evaluate(session, split);
+  } catch (const Stopped&) {
+    return std::nullopt;
+  }
 }
 
 Pass evaluate(const Session& session, const Split& split) {

@@ -3,6 +3,7 @@
 #include "runtime/report/run_directory.h"
 #include "runtime/train/session.h"
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +25,12 @@ struct Pass {
 
 /// Each metric is a ratio of two sums over all batches and ranks.
 Pass evaluate(const Session& session, const Split& split);
+
+/// The same, but all ranks give up once one of them has been asked to stop.
+std::optional<Pass> evaluateUnlessStopped(const Session& session, const Split& split);
+
+/// Of the metrics that an evaluation gives.
+std::vector<std::string> metricNames(const Session& session);
 
 /// Writes a line of JSON for each sample, in the data's order, with its name and the model's
 /// outputs. `directory` is null on all ranks but the first.

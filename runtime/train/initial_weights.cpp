@@ -1,5 +1,6 @@
 #include "runtime/train/initial_weights.h"
 
+#include "runtime/checkpoint/checkpoint_file.h"
 #include "runtime/support/error.h"
 #include "runtime/train/session.h"
 
@@ -52,6 +53,8 @@ WeightMatch sortWeights(std::span<const Variable> variables, const NamedTensors&
 
 /// The positions, among the program's variables, of those to load from `file`.
 std::vector<size_t> chooseVariables(const Session& session, const SafetensorsFile& file) {
+  if (isCheckpoint(file))
+    verifyCheckpoint(file);
   WeightMatch match;
   try {
     match = matchWeights(session.artifact.variables(), file.tensors(), session.options.initExclude);

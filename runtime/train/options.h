@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/cuda/options.h"
+#include "runtime/train/loop_options.h"
 
 #include <cstdint>
 #include <filesystem>
@@ -10,7 +11,11 @@
 
 namespace tb::runtime {
 
+class Artifact;
+
 enum class Mode : uint8_t { Train, Eval, Predict };
+
+std::string_view modeName(Mode mode);
 
 /// What a user asks of a run, apart from the model's settings. An empty path was not given.
 struct RunOptions {
@@ -30,6 +35,7 @@ struct RunOptions {
   double benchmarkSeconds = 60;
   int64_t seed = 0;
   int64_t maxSkippedSteps = 10;
+  LoopOptions loop;
 
   std::string device = "auto";
   std::string target;
@@ -47,5 +53,8 @@ struct RunOptions {
 
   bool hasData() const { return !data.empty() || !evalData.empty(); }
 };
+
+/// Throws if the options do not go together, or with the model.
+void checkOptions(const Artifact& artifact, const RunOptions& options, int ranks);
 
 } // namespace tb::runtime

@@ -72,7 +72,8 @@ std::optional<uint64_t> Placement::gpuMemoryBytes() const {
   return choice_.target->arena_bytes() + totalBytes(prefetchedVariables());
 }
 
-std::unique_ptr<Device> Placement::createDevice(const MemoryNeed& besides) const {
+std::unique_ptr<Device> Placement::createDevice(const MemoryNeed& besides,
+                                                cuda::Choices& plans) const {
   constexpr uint64_t kUnknown = std::numeric_limits<uint64_t>::max();
   const MemoryNeed need = hostNeed() += besides;
 
@@ -85,7 +86,7 @@ std::unique_ptr<Device> Placement::createDevice(const MemoryNeed& besides) const
   log_.info("memory: about {} a rank{}", formatBytes(need.total()),
             choice_.gpu ? fmt::format(", and {} on its GPU", formatBytes(*gpuMemoryBytes())) : "");
   if (choice_.gpu)
-    return createGpuDevice();
+    return createGpuDevice(plans);
   return createCpuDevice(*choice_.target, threads_.compute, communicator_.collectives());
 }
 
@@ -112,8 +113,8 @@ std::vector<Variable> Placement::prefetchedVariables() const {
   return batchVariables(artifact_);
 }
 
-std::unique_ptr<Device> Placement::createGpuDevice() const {
-  CudaJob job{*choice_.gpu, options_.cuda, prefetchedVariables(), communicator_, log_};
+std::unique_ptr<Device> Placement::createGpuDevice(cuda::Choices& plans) const {
+  CudaJob job{*choice_.gpu, options_.cuda, prefetchedVariables(), communicator_, log_, &plans};
   job.options.transport = chooseTransport(choice_, options_.cuda.transport);
   if (job.options.transport != options_.cuda.transport)
     log_.warn("some ranks share a GPU, so gradients are summed with MPI through host memory, which "

@@ -2,6 +2,7 @@
 
 #include "runtime/artifact/artifact.h"
 #include "runtime/comm/communicator.h"
+#include "runtime/cuda/plan_file.h"
 #include "runtime/device/device.h"
 #include "runtime/report/log.h"
 #include "runtime/train/device_choice.h"
@@ -26,8 +27,8 @@ public:
   std::optional<uint64_t> gpuMemoryBytes() const;
 
   /// Checks that the ranks of this host fit in its memory, each with what it needs `besides` the
-  /// device, and only then allocates.
-  std::unique_ptr<Device> createDevice(const MemoryNeed& besides) const;
+  /// device, and only then allocates. A GPU follows `plans`, and adds those that it has to choose.
+  std::unique_ptr<Device> createDevice(const MemoryNeed& besides, cuda::Choices& plans) const;
 
   /// The CPU that `--verify` compares the device with. `createDevice` has counted its memory.
   std::unique_ptr<Device> createReference() const;
@@ -35,7 +36,7 @@ public:
 private:
   MemoryNeed hostNeed() const;
   std::vector<Variable> prefetchedVariables() const;
-  std::unique_ptr<Device> createGpuDevice() const;
+  std::unique_ptr<Device> createGpuDevice(cuda::Choices& plans) const;
 
   const Artifact& artifact_;
   const RunOptions& options_;

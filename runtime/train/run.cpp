@@ -3,10 +3,11 @@
 #include "runtime/report/format.h"
 #include "runtime/report/profile_table.h"
 #include "runtime/report/progress.h"
-#include "runtime/support/error.h"
+#include "runtime/train/checkpointer.h"
 #include "runtime/train/initial_weights.h"
 #include "runtime/train/loss_scale.h"
 #include "runtime/train/placement.h"
+#include "runtime/train/resumption.h"
 #include "runtime/train/state.h"
 #include "runtime/train/training.h"
 #include "runtime/train/verification.h"
@@ -17,53 +18,6 @@
 
 namespace tb::runtime {
 namespace {
-
-std::string_view modeName(Mode mode) {
-  if (mode == Mode::Train)
-    return "train";
-  return mode == Mode::Eval ? "eval" : "predict";
-}
-
-void checkOptions(const Artifact& artifact, const RunOptions& options) {
-  const std::string_view mode = modeName(options.mode);
-  if (options.init.empty() && !options.initExclude.empty())
-    throw Error("--init-exclude needs --init");
-  std::error_code ignored;
-  for (const std::filesystem::path& input :
-       {std::filesystem::path(artifact.name()), options.init, options.data, options.evalData})
-    if (std::filesystem::equivalent(options.dumpState, input, ignored))
-      throw Error("--dump-state would overwrite {}, which this run reads", input.string());
-  if (options.mode == Mode::Train) {
-    if (!options.evalData.empty() && options.data.empty())
-      throw Error("--eval-data needs --data to train on, or --mode eval");
-    if (!options.evalData.empty() && !artifact.hasEntry("eval"))
-      throw Error("--eval-data was given, but the model in {} defines no evaluation",
-                  artifact.name());
-    return;
-  }
-  if (!artifact.hasEntry(mode))
-    throw Error("--mode {0}: the model in {1} does not define `{0}`", mode, artifact.name());
-  if (options.data.empty() && options.evalData.empty())
-    throw Error("--mode {} needs --data", mode);
-  if (options.steps)
-    throw Error("--steps counts updates, and --mode {} makes none", mode);
-  if (options.mode == Mode::Predict && options.out.empty())
-    throw Error("--mode predict needs --out, the folder to write the predictions to");
-}
-
-void checkVerifyOptions(const RunOptions& options, int ranks) {
-  if (ranks > 1)
-    throw Error("--verify takes one rank; run it without mpirun");
-  if (options.steps == 0)
-    throw Error("--verify needs at least one step");
-  const std::pair<bool, const char*> conflicts[] = {
-      {options.device == "cpu", "--device cpu"},    {options.mode != Mode::Train, "--mode"},
-      {!options.evalData.empty(), "--eval-data"},   {!options.out.empty(), "--out"},
-      {!options.dumpState.empty(), "--dump-state"}, {options.profile, "--profile"}};
-  for (const auto& [isGiven, option] : conflicts)
-    if (isGiven)
-      throw Error("--verify only compares the GPU with the CPU, and does not go with {}", option);
-}
 
 void checkSameArtifact(const Artifact& artifact, Communicator& communicator) {
   const std::vector<uint64_t> checksums = gatherOne(communicator, artifact.checksum());
@@ -96,30 +50,38 @@ T* pointerTo(std::optional<T>& value) {
   return value ? &*value : nullptr;
 }
 
+std::unique_ptr<RunDirectory> findDirectory(const RunOptions& options,
+                                            const Communicator& communicator, Log& log) {
+  if (options.out.empty() || !communicator.isRoot())
+    return nullptr;
+  return std::make_unique<RunDirectory>(options.out, log);
+}
+
 /// The stages of a run, in the order of its members and then of `execute`.
 class Run {
 public:
   Run(const Artifact& artifact, const RunOptions& options, std::span<const Setting> settings,
       Communicator& communicator, Log& log)
-      : options_(options), settings_(settings), placement_(artifact, options, communicator, log),
+      : options_(options), settings_(settings),
+        directory_(findDirectory(options, communicator, log)),
+        resumption_(Resumption::find(artifact, options, directory_.get(), communicator, log)),
+        record_(resumption_ ? resumption_->record() : CheckpointRecord()),
+        placement_(artifact, options, communicator, log),
         data_(openData(artifact, options, communicator, log)),
-        device_(placement_.createDevice(hostMemoryNeed(artifact, communicator))),
+        device_(placement_.createDevice(hostMemoryNeed(artifact, communicator), record_.plans)),
         session_{artifact, options, *device_, communicator, log, placement_.threads().loader} {}
 
-  void execute() {
+  Outcome execute() {
     for (const Setting& setting : settings_)
       writeNumbers(*device_, setting.variable, setting.values);
     if (options_.verify) {
       runVerification();
-      return;
+      return Outcome::Finished;
     }
-    Json results = options_.mode == Mode::Train ? runTraining() : runInference();
-    if (!options_.dumpState.empty() && session_.communicator.isRoot())
-      saveAllVariables(session_, options_.dumpState);
-    if (options_.profile)
-      for (const std::string& line : formatProfile(device_->profile()))
-        session_.log.info("{}", line);
-    writeSummary(results);
+    if (options_.mode == Mode::Train)
+      return runTraining();
+    report(runInference());
+    return Outcome::Finished;
   }
 
 private:
@@ -137,6 +99,8 @@ private:
       if ((input && synthetic) || (saved && communicator.isRoot()))
         (input ? need.scaling : need.fixed) += variable.bytes();
     }
+    if (options_.mode == Mode::Train && !options_.out.empty())
+      need.fixed += Snapshot::memoryBytes(artifact, communicator);
     return need;
   }
 
@@ -146,10 +110,12 @@ private:
     session_.setContext("run.ranks", session_.communicator.ranks());
     session_.setContext("run.steps_per_epoch", stepsPerEpoch);
     device_->run("init");
-    if (!options_.init.empty())
+    if (!options_.init.empty() && !resumption_)
       loadInitialWeights(session_);
     if (options_.mode == Mode::Train)
       device_->run("init_optimizer");
+    if (resumption_)
+      resumption_->restore(session_);
     if (session_.communicator.isRoot())
       prepareOutputs();
     // No rank starts before rank 0 has a log to record its failure in.
@@ -157,47 +123,60 @@ private:
   }
 
   void prepareOutputs() {
-    if (!options_.out.empty())
-      directory_.emplace(options_.out, session_.log);
+    if (directory_)
+      directory_->open();
     if (!options_.dumpState.empty())
       checkWritable(options_.dumpState);
   }
 
-  TrainingPlan startTraining() {
+  TrainingPlan makePlan() {
     const double epochs = readNumbers(*device_, session_.artifact.variable("epochs")).at(0);
-    const TrainingPlan plan = planTraining(session_, pointerTo(data_.train), epochs);
-    initialize(plan.stepsPerEpoch);
-    return plan;
+    return planTraining(session_, pointerTo(data_.train), epochs, record_.counters);
   }
 
   void runVerification() {
-    const TrainingPlan plan = startTraining();
+    const TrainingPlan plan = makePlan();
+    initialize(plan.stepsPerEpoch);
     verify(session_, *placement_.createReference(), plan, pointerTo(data_.train));
   }
 
-  Json runTraining() {
-    const TrainingPlan plan = startTraining();
+  Outcome runTraining() {
+    Log& log = session_.log;
+    checkCriterion(session_, data_.eval.has_value());
+    record_.launch = describeLaunch(session_, settings_, pointerTo(data_.train));
+    if (resumption_)
+      record_.counters = resumption_->countersFor(record_.launch, session_);
+    const TrainingPlan plan = makePlan();
+    const bool isFinished = resumption_ && resumption_->isFinished(record_.launch, plan.steps);
+    initialize(plan.stepsPerEpoch);
+    if (isFinished) {
+      dumpState();
+      log.info("the run in {} has finished already", options_.out.string());
+      return Outcome::Finished;
+    }
     if (data_.train && options_.out.empty())
-      session_.log.warn("without --out, the weights will not be saved");
+      log.warn("without --out, the weights will not be saved");
 
     const Stopwatch stopwatch;
-    const TrainingResult result =
-        train(session_, plan, pointerTo(data_.train), pointerTo(data_.eval), pointerTo(directory_));
-    session_.log.info("{} {} in {}, {} skipped: {} samples/s",
-                      data_.train ? "trained for" : "synthetic benchmark of",
-                      formatCount(result.steps, "step"), formatDuration(stopwatch.seconds()),
-                      result.skippedSteps, formatRate(result.samplesPerSecond));
-
-    Json results = {{"synthetic", !data_.train},
-                    {"steps", result.steps},
-                    {"skipped_steps", result.skippedSteps},
-                    {"samples", result.samples},
-                    {"samples_per_sec", result.samplesPerSecond},
-                    {"loss", result.loss ? Json(*result.loss) : Json()},
-                    {"bytes_sent_per_step", result.bytesSentPerStep}};
-    if (result.evaluation)
-      results["eval"] = result.evaluation->toJson();
-    return results;
+    const TrainingResult result = train(session_, plan, pointerTo(data_.train),
+                                        pointerTo(data_.eval), directory_.get(), record_);
+    const Counters& counters = result.counters;
+    if (result.wasPreempted) {
+      log.info("preempted after step {}; {}", counters.steps,
+               options_.out.empty() ? "without --out, nothing was saved"
+                                    : "the same command resumes the run");
+      return Outcome::Preempted;
+    }
+    log.info("{} {} in {}, {} skipped: {} samples/s",
+             data_.train ? "trained for" : "synthetic benchmark of",
+             formatCount(counters.steps - record_.counters.steps, "step"),
+             formatDuration(stopwatch.seconds()),
+             counters.skippedSteps - record_.counters.skippedSteps,
+             formatRate(counters.samplesPerSecond));
+    Json results = {{"synthetic", !data_.train}};
+    results.update(result.toJson());
+    report(results);
+    return Outcome::Finished;
   }
 
   Json runInference() {
@@ -210,7 +189,7 @@ private:
 
     const bool evaluates = options_.mode == Mode::Eval;
     const Pass pass =
-        evaluates ? evaluate(session_, split) : predict(session_, split, pointerTo(directory_));
+        evaluates ? evaluate(session_, split) : predict(session_, split, directory_.get());
     session_.log.info("{}: {}, {} samples/s", modeName(options_.mode), pass.toText(),
                       formatRate(pass.samplesPerSecond));
     Json results = {{"steps", 0},
@@ -221,6 +200,19 @@ private:
     if (evaluates)
       results["eval"] = pass.toJson();
     return results;
+  }
+
+  void dumpState() {
+    if (!options_.dumpState.empty() && session_.communicator.isRoot())
+      saveAllVariables(session_, options_.dumpState);
+  }
+
+  void report(const Json& results) {
+    dumpState();
+    if (options_.profile)
+      for (const std::string& line : formatProfile(device_->profile()))
+        session_.log.info("{}", line);
+    writeSummary(results);
   }
 
   void writeSummary(const Json& results) {
@@ -258,26 +250,26 @@ private:
 
   const RunOptions& options_;
   std::span<const Setting> settings_;
+  /// On rank 0 only.
+  std::unique_ptr<RunDirectory> directory_;
+  std::optional<Resumption> resumption_;
+  /// Where training starts.
+  CheckpointRecord record_;
   Placement placement_;
   Data data_;
   std::unique_ptr<Device> device_;
   Session session_;
-  std::optional<RunDirectory> directory_;
 };
 
 } // namespace
 
-void run(const Artifact& artifact, const RunOptions& options, std::span<const Setting> settings,
-         Communicator& communicator, Log& log) {
-  if (options.verify)
-    checkVerifyOptions(options, communicator.ranks());
-  checkOptions(artifact, options);
+Outcome run(const Artifact& artifact, const RunOptions& options, std::span<const Setting> settings,
+            Communicator& communicator, Log& log) {
+  checkOptions(artifact, options, communicator.ranks());
   checkLossScale(artifact, settings);
-  if (!options.out.empty() && communicator.isRoot())
-    RunDirectory::checkUnused(options.out);
   checkSameArtifact(artifact, communicator);
   logModel(artifact, options, settings, log);
-  Run(artifact, options, settings, communicator, log).execute();
+  return Run(artifact, options, settings, communicator, log).execute();
 }
 
 } // namespace tb::runtime

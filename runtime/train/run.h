@@ -10,9 +10,15 @@
 
 namespace tb::runtime {
 
+enum class Outcome : uint8_t {
+  Finished,
+  /// A signal stopped it, and the same command takes it up.
+  Preempted,
+};
+
 /// Carries out one rank's part of a run, from the checks at its start to the summary. The run
 /// directory is not created until every check has passed.
-void run(const Artifact& artifact, const RunOptions& options, std::span<const Setting> settings,
-         Communicator& communicator, Log& log);
+Outcome run(const Artifact& artifact, const RunOptions& options, std::span<const Setting> settings,
+            Communicator& communicator, Log& log);
 
 } // namespace tb::runtime

@@ -32,12 +32,15 @@ int64_t Session::samplesInStep(const Split& split, int64_t step) const {
   return std::min(globalBatch(), split.dataset->size() - earlier);
 }
 
-LoaderOptions Session::loaderOptions(int64_t steps) const {
+LoaderOptions Session::loaderOptions(int64_t steps, DataPosition start,
+                                     std::optional<int64_t> epochSamples) const {
   return {.seed = static_cast<uint64_t>(options.seed),
           .rank = communicator.rank(),
           .ranks = communicator.ranks(),
           .threads = loaderThreads,
-          .steps = steps};
+          .start = start,
+          .steps = steps,
+          .epochSamples = epochSamples};
 }
 
 void Session::setContext(std::string_view name, int64_t value) const {

@@ -40,8 +40,9 @@ struct Session {
   /// The real samples of all ranks in a step, which counts from 0 across epochs.
   int64_t samplesInStep(const Split& split, int64_t step) const;
 
-  /// The options with which this rank loads its first `steps` batches.
-  LoaderOptions loaderOptions(int64_t steps) const;
+  /// The options with which this rank loads its next `steps` batches.
+  LoaderOptions loaderOptions(int64_t steps, DataPosition start = {},
+                              std::optional<int64_t> epochSamples = {}) const;
 
   /// Writes a fact about the run, if the program uses it.
   void setContext(std::string_view name, int64_t value) const;

@@ -82,7 +82,7 @@ Data openData(const Artifact& artifact, const RunOptions& options, Communicator&
     data.eval = opener.open("eval", evalPath, Purpose::Evaluate);
   } else if (!options.data.empty()) {
     data.train = opener.open("train", options.data, Purpose::Train);
-    if (artifact.hasEntry("eval") && !options.verify)
+    if (artifact.hasEntry("eval") && options.loop.evaluates() && !options.verify)
       data.eval = opener.open("eval", evalPath,
                               options.evalData.empty() ? Purpose::Validate : Purpose::Evaluate);
   }

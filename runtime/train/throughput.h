@@ -4,12 +4,14 @@
 
 namespace tb::runtime {
 
-/// Samples a second. The first step warms caches and connections up, so it counts only until there
-/// is a second.
+/// Samples a second. The first steps warm caches and connections up, so they count only until there
+/// is a later one.
 class Throughput {
 public:
+  explicit Throughput(int64_t untimedSteps = 1) : untimedSteps_(untimedSteps) {}
+
   void addStep(int64_t samples, double seconds) {
-    if (++steps_ == 2) {
+    if (steps_++ == untimedSteps_) {
       samples_ = 0;
       seconds_ = 0;
     }
@@ -22,6 +24,7 @@ public:
   }
 
 private:
+  int64_t untimedSteps_;
   int64_t steps_ = 0;
   int64_t samples_ = 0;
   double seconds_ = 0;

@@ -1,42 +1,18 @@
 #include "runtime/train/training.h"
 
 #include "runtime/comm/watchdog.h"
-#include "runtime/report/format.h"
 #include "runtime/report/progress.h"
-#include "runtime/support/error.h"
+#include "runtime/train/checkpointer.h"
 #include "runtime/train/divergence.h"
 #include "runtime/train/feeder.h"
+#include "runtime/train/preemption.h"
 #include "runtime/train/state.h"
 #include "runtime/train/throughput.h"
 
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
-#include <cmath>
-
 namespace tb::runtime {
 namespace {
-
-/// Schedules need an epoch, and synthetic data has none of its own.
-constexpr int64_t kSyntheticStepsPerEpoch = 1000;
-
-constexpr double kMaxSteps = 0x1p53;
-
-int64_t recipeSteps(double epochs, int64_t stepsPerEpoch) {
-  const double steps = epochs * static_cast<double>(stepsPerEpoch);
-  if (steps <= 0 || steps >= kMaxSteps)
-    throw Error("--epochs must be above 0 and give fewer than 2^53 steps, but it is {}", epochs);
-  return std::max<int64_t>(1, std::llround(steps));
-}
-
-TrainingPlan planBenchmark(const Session& session, double epochs) {
-  const RunOptions& options = session.options;
-  session.log.info("no --data: this is a {} on synthetic input, for {}",
-                   options.verify ? "check" : "benchmark",
-                   options.steps ? formatCount(*options.steps, "step")
-                                 : fmt::format("about {} seconds", options.benchmarkSeconds));
-  return {kSyntheticStepsPerEpoch, recipeSteps(epochs, kSyntheticStepsPerEpoch), options.steps};
-}
 
 /// What one update gave.
 struct Update {
@@ -45,48 +21,61 @@ struct Update {
   double seconds;
 };
 
+/// A step is an update, then a checkpoint, an evaluation and a line of metrics, each if it is due.
+/// With the checkpoint first, an evaluation that fails or is cut short costs no training. A resumed
+/// run therefore begins with what came after its checkpoint.
 class Trainer {
 public:
   Trainer(const Session& session, const TrainingPlan& plan, const Split* data,
-          const Split* evalData, RunDirectory* directory)
+          const Split* evalData, RunDirectory* directory, CheckpointRecord start)
       : session_(session), options_(session.options), plan_(plan), data_(data), evalData_(evalData),
         directory_(directory), applied_(session.artifact.variable("train.applied")),
         rescaled_(session.artifact.findVariable("train.rescaled")),
         loss_(session.artifact.variable("log.loss")), logged_(session.outputs("log.")),
-        progress_(session.log) {
+        record_(std::move(start)), firstStep_(counters_.steps), progress_(session.log),
+        throughput_(options_.loop.untimedSteps) {
+    if (directory != nullptr)
+      directory->rewind(firstStep_);
+    if (!options_.out.empty())
+      checkpointer_.emplace(session, directory, firstStep_, record_.best);
     if (data != nullptr)
-      feeder_.emplace(session, *data, plan.steps.value_or(plan.recipeSteps));
+      feeder_.emplace(
+          session, *data,
+          session.loaderOptions(*plan.steps - firstStep_, counters_.position, plan.epochSamples));
     else
       session.feedSynthetic();
   }
 
   TrainingResult run() {
-    for (bool last = plan_.steps == 0; !last;) {
+    deferStopSignals();
+    bool last = plan_.steps == counters_.steps;
+    if (last || counters_.steps > 0)
+      closeStep(last);
+    while (!last && !result_.wasPreempted) {
       const Update update = step();
       last = isLast(update);
       showProgress(update, last);
       checkHealth(update, last);
-      const bool evaluated = last ? conclude() : evaluateIfEpochEnds();
-      if (directory_ != nullptr && (isLogged(last) || evaluated || !update.applied))
-        directory_->appendMetrics(metrics(update, evaluated));
+      closeStep(last);
     }
-    if (result_.steps == 0)
-      conclude();
-    result_.samplesPerSecond = throughput_.samplesPerSecond();
+    finishSaving();
+    result_.counters = counters_;
     return result_;
   }
 
 private:
   Update step() {
     Device& device = session_.device;
-    session_.communicator.watchdog().setStep(result_.steps + 1);
-    // As with the throughput, the first step is left out once there is a second.
-    if (options_.profile && result_.steps <= 1)
+    // As with the throughput, the first steps are left out once there is a later one.
+    if (const int64_t taken = counters_.steps - firstStep_;
+        options_.profile && (taken == 0 || taken == options_.loop.untimedSteps))
       device.startProfile();
+    session_.communicator.watchdog().setStep(counters_.steps + 1);
     const Stopwatch stopwatch;
     const uint64_t sentBefore = bytesSent();
+    const int64_t samples = counters_.position.samplesInStep(plan_.globalBatch, plan_.epochSamples);
     // Only a benchmark can outlast the recipe, which then starts over.
-    session_.setContext("run.step", result_.steps % plan_.recipeSteps);
+    session_.setContext("run.step", plan_.stepAt(counters_.position) % plan_.recipeSteps);
     if (feeder_)
       feeder_->feed();
     device.run("gradient");
@@ -97,14 +86,15 @@ private:
                         .loss = readScalar<double>(device, loss_),
                         .seconds = stopwatch.seconds()};
 
-    const int64_t samples =
-        data_ != nullptr ? session_.samplesInStep(*data_, result_.steps) : session_.globalBatch();
     throughput_.addStep(samples, update.seconds);
-    result_.samples += samples;
-    result_.bytesSentPerStep = bytesSent() - sentBefore;
+    ++counters_.steps;
+    counters_.samples += samples;
+    counters_.position = counters_.position.after(1, plan_.globalBatch, plan_.epochSamples);
+    counters_.samplesPerSecond = throughput_.samplesPerSecond();
+    counters_.bytesSentPerStep = bytesSent() - sentBefore;
     if (update.applied)
-      result_.loss = update.loss;
-    ++result_.steps;
+      counters_.loss = update.loss;
+    wasSkipped_ = !update.applied;
     return update;
   }
 
@@ -114,7 +104,7 @@ private:
 
   bool isLast(const Update& update) const {
     if (plan_.steps)
-      return result_.steps == *plan_.steps;
+      return counters_.steps == *plan_.steps;
     // Stop at the step that ends nearest to the time. Clocks differ, so rank 0's decides.
     bool last = sinceStart_.seconds() + update.seconds / 2 >= options_.benchmarkSeconds;
     session_.communicator.broadcast(std::as_writable_bytes(std::span(&last, 1)));
@@ -122,91 +112,144 @@ private:
   }
 
   void checkHealth(const Update& update, bool last) {
+    const int64_t step = counters_.steps;
     if (options_.checkReplicas)
-      checkReplicas(session_, result_.steps);
+      checkReplicas(session_, step);
     if (update.applied) {
-      skippedInARow_ = 0;
+      counters_.skippedInARow = 0;
       return;
     }
-    ++result_.skippedSteps;
+    ++counters_.skippedSteps;
     // A loss scale finds its level by overflowing. It has a floor, so this cannot go on for ever.
     if (rescaled_ != nullptr && readScalar<uint8_t>(session_.device, *rescaled_) != 0) {
-      session_.log.record(
-          fmt::format("step {} was skipped, and the loss scale lowered", result_.steps));
+      session_.log.record(fmt::format("step {} was skipped, and the loss scale lowered", step));
       return;
     }
-    ++skippedInARow_;
-    if (skippedInARow_ > options_.maxSkippedSteps || (last && 2 * skippedInARow_ > result_.steps))
-      failDiverged(session_, result_.steps, skippedInARow_, directory_);
-    if (skippedInARow_ == 1)
-      session_.log.warn("step {} was skipped: its gradients were not finite", result_.steps);
+    const int64_t inARow = ++counters_.skippedInARow;
+    if (inARow > options_.maxSkippedSteps || (last && 2 * inARow > step))
+      failDiverged(session_, step, inARow, directory_);
+    if (inARow == 1)
+      session_.log.warn("step {} was skipped: its gradients were not finite", step);
   }
 
   bool isLogged(bool last) const {
-    return last || result_.steps % options_.logEvery.value_or(1) == 0;
+    return last || counters_.steps % options_.logEvery.value_or(1) == 0;
   }
 
   void showProgress(const Update& update, bool last) {
-    const bool lineIsDue =
-        options_.logEvery ? isLogged(last) : result_.steps == 1 || last || progress_.lineIsDue();
+    const bool lineIsDue = options_.logEvery
+                               ? isLogged(last)
+                               : counters_.steps == firstStep_ + 1 || last || progress_.lineIsDue();
     progress_.show(status(update), lineIsDue);
   }
 
-  // These three return whether there was an evaluation.
-
-  bool conclude() {
-    checkWeightsAreFinite(session_);
-    if (result_.steps > 0 && result_.skippedSteps == result_.steps)
-      session_.log.warn("no update was applied: the loss scale was still too high at step {}",
-                        result_.steps);
-    // Saved first, so that a bad sample in the evaluation data does not cost the weights.
-    if (directory_ != nullptr)
-      saveWeights(session_, directory_->weightsPath());
-    return runEvaluation();
+  /// All that follows an update.
+  void closeStep(bool last) {
+    if (last)
+      conclude();
+    else if (checkpointer_ && checkpointer_->isDue(counters_))
+      save();
+    const bool evaluated = evaluationIsDue(last) && runEvaluation();
+    if (directory_ != nullptr && counters_.steps > 0 &&
+        (evaluated ||
+         ((isLogged(last) || wasSkipped_) && !directory_->hasMetrics(counters_.steps))))
+      directory_->appendMetrics(metrics(evaluated));
+    if (!last && anyRankMustStop(session_.communicator))
+      result_.wasPreempted = true;
+    if (result_.wasPreempted)
+      save();
   }
 
-  bool evaluateIfEpochEnds() { return result_.steps % plan_.stepsPerEpoch == 0 && runEvaluation(); }
+  void conclude() {
+    checkWeightsAreFinite(session_);
+    if (counters_.steps > 0 && counters_.skippedSteps == counters_.steps)
+      session_.log.warn("no update was applied: the loss scale was still too high at step {}",
+                        counters_.steps);
+    save();
+    // Weights without a checkpoint would make the directory one that no run can take up.
+    if (directory_ != nullptr) {
+      checkpointer_->waitForWrite();
+      saveWeights(session_, directory_->weightsPath());
+    }
+  }
 
+  bool evaluationIsDue(bool last) const {
+    const LoopOptions& loop = options_.loop;
+    return evalData_ != nullptr &&
+           (last || (loop.evalEvery.endsAt(counters_) && epoch() >= loop.evalFrom));
+  }
+
+  /// Returns false if a signal cut it short.
   bool runEvaluation() {
-    if (evalData_ == nullptr)
+    result_.evaluation = evaluateUnlessStopped(session_, *evalData_);
+    if (!result_.evaluation) {
+      result_.wasPreempted = true;
       return false;
-    const Pass& pass = result_.evaluation.emplace(evaluate(session_, *evalData_));
+    }
     session_.log.info("eval after {}: {}",
-                      result_.steps > 0 && result_.steps % plan_.stepsPerEpoch == 0
-                          ? fmt::format("epoch {}", epochOf(result_.steps))
-                          : fmt::format("step {}", result_.steps),
-                      pass.toText());
+                      counters_.steps > 0 && counters_.position.offset == 0
+                          ? fmt::format("epoch {}", epoch())
+                          : fmt::format("step {}", counters_.steps),
+                      result_.evaluation->toText());
+    if (checkpointer_)
+      checkpointer_->saveIfBest(currentRecord(), *result_.evaluation);
     return true;
   }
 
-  /// Steps and epochs count from 1 here.
-  int64_t epochOf(int64_t step) const { return (step - 1) / plan_.stepsPerEpoch + 1; }
+  void save() {
+    if (checkpointer_)
+      checkpointer_->save(currentRecord());
+  }
+
+  void finishSaving() {
+    if (!checkpointer_)
+      return;
+    checkpointer_->finish();
+    result_.best = checkpointer_->best();
+  }
+
+  const CheckpointRecord& currentRecord() {
+    if (counters_.steps > 0)
+      record_.metrics = toText(metrics(/*evaluated=*/false));
+    return record_;
+  }
+
+  /// Of the last update, counted from 1.
+  int64_t epoch() const {
+    return counters_.position.epoch + (counters_.position.offset > 0 ? 1 : 0);
+  }
 
   Status status(const Update& update) const {
-    Status status{.position = fmt::format("step {}", result_.steps),
+    Status status{.position = fmt::format("step {}", counters_.steps),
                   .fraction = sinceStart_.seconds() / options_.benchmarkSeconds,
                   .loss = update.loss,
-                  .samplesPerSecond = throughput_.samplesPerSecond()};
+                  .samplesPerSecond = counters_.samplesPerSecond};
     if (plan_.steps) {
       status.position += fmt::format("/{}", *plan_.steps);
-      status.fraction = static_cast<double>(result_.steps) / static_cast<double>(*plan_.steps);
+      status.fraction = static_cast<double>(counters_.steps) / static_cast<double>(*plan_.steps);
+      status.fractionAtStart = static_cast<double>(firstStep_) / static_cast<double>(*plan_.steps);
     }
     if (data_ != nullptr)
-      status.position = fmt::format("epoch {}  {}", epochOf(result_.steps), status.position);
+      status.position = fmt::format("epoch {}  {}", epoch(), status.position);
     return status;
   }
 
-  Json metrics(const Update& update, bool evaluated) const {
-    Json json = {{"step", result_.steps}};
+  Json metrics(bool evaluated) const {
+    Json json = counters_.steps == firstStep_ ? Json::parse(record_.metrics) : updateMetrics();
+    if (evaluated)
+      json["eval"] = result_.evaluation->toJson();
+    return json;
+  }
+
+  Json updateMetrics() const {
+    Json json = {{"step", counters_.steps}};
     if (data_ != nullptr)
-      json["epoch"] = epochOf(result_.steps);
+      json["epoch"] = epoch();
     for (const NamedOutput& output : logged_)
       json.emplace(output.name, readScalar<double>(session_.device, output.variable));
-    json["samples_per_sec"] = throughput_.samplesPerSecond();
-    if (!update.applied)
+    json["samples_per_sec"] = counters_.samplesPerSecond;
+    if (wasSkipped_)
       json["skipped"] = true;
-    if (evaluated && result_.evaluation)
-      json["eval"] = result_.evaluation->toJson();
     return json;
   }
 
@@ -222,47 +265,45 @@ private:
   const Variable& loss_;
   std::vector<NamedOutput> logged_;
 
+  CheckpointRecord record_;
+  Counters& counters_ = record_.counters;
+  /// The steps that earlier launches took.
+  const int64_t firstStep_;
+  bool wasSkipped_ = firstStep_ > 0 && metrics(/*evaluated=*/false).contains("skipped");
+
+  /// Absent without --out.
+  std::optional<Checkpointer> checkpointer_;
   /// Absent from a benchmark, whose one batch stays in place.
   std::optional<Feeder> feeder_;
 
   Stopwatch sinceStart_;
   Progress progress_;
   Throughput throughput_;
-  int64_t skippedInARow_ = 0;
   TrainingResult result_;
 };
 
 } // namespace
 
-TrainingPlan planTraining(const Session& session, const Split* data, double epochs) {
-  if (data == nullptr)
-    return planBenchmark(session, epochs);
-
-  const int64_t samples = data->dataset->size();
-  const int64_t globalBatch = session.globalBatch();
-  if (samples < globalBatch)
-    throw Error("the training data has {}, too few for one step of {} ({} on each of {}); use "
-                "fewer ranks, or compile with a smaller -D batch",
-                formatCount(samples, "sample"), globalBatch, data->spec.batch,
-                formatCount(session.communicator.ranks(), "rank"));
-
-  const int64_t stepsPerEpoch = session.stepsPerEpoch(*data);
-  const int64_t recipe = recipeSteps(epochs, stepsPerEpoch);
-  const int64_t steps = session.options.steps.value_or(recipe);
-  session.log.info("an epoch is {} of {} samples, and the recipe is {}",
-                   formatCount(stepsPerEpoch, "step"), globalBatch, formatCount(recipe, "step"));
-  if (const int64_t rest = samples % globalBatch; rest != 0)
-    session.log.info("the last step of an epoch has {}, padded with {} that count for nothing; "
-                     "none is dropped",
-                     formatCount(rest, "sample"), globalBatch - rest);
-  if (steps > recipe)
-    session.log.warn("the recipe ends before --steps {}; --epochs makes it longer", steps);
-  return {stepsPerEpoch, recipe, std::min(steps, recipe)};
+Json TrainingResult::toJson() const {
+  Json json = {{"steps", counters.steps},
+               {"skipped_steps", counters.skippedSteps},
+               {"samples", counters.samples},
+               {"samples_per_sec", counters.samplesPerSecond},
+               {"loss", counters.loss ? Json(*counters.loss) : Json()},
+               {"bytes_sent_per_step", counters.bytesSentPerStep}};
+  if (evaluation)
+    json["eval"] = evaluation->toJson();
+  if (best)
+    json["best"] = {{"criterion", best->criterion},
+                    {"value", best->value},
+                    {"step", best->step},
+                    {"checkpoint", checkpointName(best->step)}};
+  return json;
 }
 
 TrainingResult train(const Session& session, const TrainingPlan& plan, const Split* data,
-                     const Split* evalData, RunDirectory* directory) {
-  return Trainer(session, plan, data, evalData, directory).run();
+                     const Split* evalData, RunDirectory* directory, CheckpointRecord start) {
+  return Trainer(session, plan, data, evalData, directory, std::move(start)).run();
 }
 
 } // namespace tb::runtime

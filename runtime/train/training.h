@@ -2,39 +2,28 @@
 
 #include "runtime/report/run_directory.h"
 #include "runtime/train/inference.h"
-#include "runtime/train/session.h"
+#include "runtime/train/training_plan.h"
 
 #include <optional>
 
 namespace tb::runtime {
 
-/// How long training lasts.
-struct TrainingPlan {
-  int64_t stepsPerEpoch = 0;
-  /// The length of the whole recipe, which its schedules stretch to.
-  int64_t recipeSteps = 0;
-  /// Where to stop. A benchmark that is not given this stops by the clock.
-  std::optional<int64_t> steps;
-};
-
-/// `data` is null for a benchmark on synthetic input. Says in the log what it has planned.
-TrainingPlan planTraining(const Session& session, const Split* data, double epochs);
-
 struct TrainingResult {
-  int64_t steps = 0;
-  int64_t skippedSteps = 0;
-  int64_t samples = 0;
-  double samplesPerSecond = 0;
-  /// Of the last update that was applied.
-  std::optional<double> loss;
-  uint64_t bytesSentPerStep = 0;
+  Counters counters;
   /// Of the final weights.
   std::optional<Pass> evaluation;
+  /// The checkpoint that --keep-best has chosen. On rank 0 only.
+  std::optional<Best> best;
+  /// Whether a signal stopped the run before its end.
+  bool wasPreempted = false;
+
+  /// Its part of the summary.
+  Json toJson() const;
 };
 
-/// Trains on `data`, evaluates on `evalData` after each epoch and at the end, and writes metrics
-/// and the final weights to `directory`. Any of the pointers may be null.
+/// Trains on `data` from where `start` says, evaluates on `evalData`, and writes metrics,
+/// checkpoints and the final weights to `directory`. Any of the pointers may be null.
 TrainingResult train(const Session& session, const TrainingPlan& plan, const Split* data,
-                     const Split* evalData, RunDirectory* directory);
+                     const Split* evalData, RunDirectory* directory, CheckpointRecord start);
 
 } // namespace tb::runtime

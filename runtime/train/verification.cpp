@@ -118,7 +118,7 @@ public:
     const int64_t steps = plan.steps.value();
     std::optional<Feeder> feeder;
     if (data != nullptr)
-      feeder.emplace(session_, *data, steps);
+      feeder.emplace(session_, *data, session_.loaderOptions(steps, {}, plan.epochSamples));
     else
       session_.feedSynthetic();
     for (step_ = 1; step_ <= steps; ++step_) {

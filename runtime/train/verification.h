@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/train/training.h"
+#include "runtime/train/training_plan.h"
 
 namespace tb::runtime {
 

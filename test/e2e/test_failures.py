@@ -1,6 +1,7 @@
 """A run that fails says why once, leaves no half-written file, and destroys nothing."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from harness import BIN, assert_fails, read_metrics, read_summary, run, tbrun
 
 
 def names_in(folder):
-    return {path.name for path in folder.iterdir()}
+    """The files of a run directory, at any depth, but for its lock."""
+    return {path.name for path in folder.rglob("*") if path.is_file()} - {".lock"}
 
 
 def with_bad_picture(images, folder, split):
@@ -49,13 +51,14 @@ def test_a_bad_picture_on_another_rank_leaves_no_predictions(convnet, images, tm
     assert names_in(tmp_path / "run") == {"log.txt"}
 
 
-@pytest.mark.parametrize(("steps", "file"), [(2, "weights.safetensors"), (9999, "metrics.jsonl")])
-def test_a_file_that_cannot_grow_is_not_left_half_written(build, tmp_path, steps, file):
+@pytest.mark.parametrize("steps", [2, 2000])
+def test_a_file_that_cannot_grow_is_not_left_half_written(build, tmp_path, steps):
     # The limit must let the code through, which is loaded by way of a file in memory.
     artifact = build(tiny.CLASSIFIER, width=4096)
     command = [BIN / "tbrun", artifact, "--steps", steps, "--lr", 0, "--out", tmp_path]
     result = run("prlimit", f"--fsize={artifact.stat().st_size}", *command, check=False)
-    assert_fails(result, tmp_path / file, "File too large")
+    assert_fails(result, tmp_path / "weights.safetensors", "File too large")
+    assert ("metrics.jsonl: File too large" in result.stderr) == (steps > 2)
     assert names_in(tmp_path) == {"log.txt", "metrics.jsonl"}
     assert read_metrics(tmp_path)[0]["step"] == 1
 
@@ -63,8 +66,8 @@ def test_a_file_that_cannot_grow_is_not_left_half_written(build, tmp_path, steps
 def test_a_finished_run_is_not_overwritten(classifier, trained, tmp_path):
     out = shutil.copytree(trained, tmp_path / "run")
     assert_fails(tbrun(classifier, "--steps", 1, "--out", out, check=False), out, "another --out")
-    for path in trained.iterdir():
-        assert (out / path.name).read_bytes() == path.read_bytes()
+    for path in filter(Path.is_file, trained.rglob("*")):
+        assert (out / path.relative_to(trained)).read_bytes() == path.read_bytes()
 
 
 @pytest.mark.parametrize("option", ["--out", "--dump-state"])
@@ -113,7 +116,8 @@ def test_a_summary_is_not_left_beside_another_runs_metrics(classifier, data, tmp
 
 
 def test_a_directory_in_use_is_refused(classifier, tmp_path):
-    result = run("flock", tmp_path, BIN / "tbrun", classifier, "--out", tmp_path, check=False)
+    command = [BIN / "tbrun", classifier, "--out", tmp_path]
+    result = run("flock", tmp_path / ".lock", *command, check=False)
     assert_fails(result, "another run is writing")
     assert names_in(tmp_path) == set()
 

@@ -24,7 +24,8 @@ def test_training_learns_and_reports(trained):
         (2, 26),
     ]
     names = {path.name for path in trained.iterdir()}
-    assert names == {"log.txt", "metrics.jsonl", "summary.json", "weights.safetensors"}
+    results = {"metrics.jsonl", "summary.json", "weights.safetensors"}
+    assert names == results | {".lock", "checkpoints", "log.txt"}
     assert set(tiny.read_weights(trained)) == {
         "hidden.weight",
         "hidden.bias",

@@ -2,13 +2,10 @@
 
 #include "runtime/support/error.h"
 #include "runtime/support/suggest.h"
-
-#include <CLI/CLI.hpp>
+#include "tools/tbrun/option_table.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
-#include <limits>
 
 namespace tb::runtime {
 namespace {
@@ -17,55 +14,6 @@ constexpr int kHelpColumn = 30;
 constexpr int64_t kMaxThreads = 4096;
 constexpr int64_t kVerifiedSteps = 3;
 
-/// CLI11's own checks print their bounds in full, and read "010" as octal.
-CLI::Validator wholeNumber(int64_t least, int64_t most = std::numeric_limits<int64_t>::max()) {
-  auto check = [=](std::string& text) -> std::string {
-    int64_t value = 0;
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value);
-    if (error != std::errc() || stop != end || value < least)
-      return fmt::format("expected a whole number, {} or more, not `{}`", least, text);
-    if (value > most)
-      return fmt::format("expected at most {}, not {}", most, value);
-    text = std::to_string(value);
-    return {};
-  };
-  return {check, ""};
-}
-
-/// An unset shell variable must not pass for an option that was left out.
-CLI::Validator notEmpty() {
-  return {[](const std::string& text) { return text.empty() ? "the value is empty" : ""; }, ""};
-}
-
-class OptionTable {
-public:
-  OptionTable(CLI::App& app, std::string group) : app_(app), group_(std::move(group)) {}
-
-  template <typename T>
-  CLI::Option* add(const std::string& name, const std::string& value, T& variable,
-                   const std::string& help) {
-    return app_.add_option(name, variable, help)->type_name(value)->group(group_);
-  }
-
-  void path(const std::string& name, const std::string& value, std::filesystem::path& variable,
-            const std::string& help) {
-    app_.add_option_function<std::string>(
-            name, [&variable](const std::string& text) { variable = text; }, help)
-        ->type_name(value)
-        ->group(group_)
-        ->check(notEmpty());
-  }
-
-  void flag(const std::string& name, bool& variable, const std::string& help) {
-    app_.add_flag(name, variable, help)->group(group_);
-  }
-
-private:
-  CLI::App& app_;
-  std::string group_;
-};
-
 void declareRunOptions(CLI::App& app, RunOptions& options, std::string& mode) {
   OptionTable table(app, "What to run");
   table.add("--mode", "MODE", mode, "train (the default), eval or predict")
@@ -73,8 +21,8 @@ void declareRunOptions(CLI::App& app, RunOptions& options, std::string& mode) {
   table.flag("--verify", options.verify, "Compare a few steps on the GPU with the CPU's");
   table.path("--data", "PATH", options.data, "The data set; without it, a synthetic benchmark");
   table.path("--eval-data", "PATH", options.evalData, "Evaluation data that lies elsewhere");
-  table.path("--out", "DIR", options.out, "The run directory, for weights, metrics and the log");
-  table.path("--init", "FILE", options.init, "Starting weights, as safetensors");
+  table.path("--out", "DIR", options.out, "The run directory, which a stopped run resumes from");
+  table.path("--init", "FILE", options.init, "Starting weights: safetensors, or a checkpoint");
   table
       .add("--init-exclude", "PATTERN", options.initExclude,
            "Weights or layers not to load, such as fc")
@@ -90,6 +38,31 @@ void declareRunOptions(CLI::App& app, RunOptions& options, std::string& mode) {
   table
       .add("--max-skipped-steps", "N", options.maxSkippedSteps,
            "Non-finite steps in a row to put up with (10)")
+      ->transform(wholeNumber(0));
+}
+
+void declareLoopOptions(CLI::App& app, LoopOptions& options) {
+  OptionTable table(app, "When to save and evaluate");
+  table.parsed<Interval>("--save-every", "WHEN", options.saveEvery,
+                         "Checkpoint every N steps, Nepochs or Nmin, or never (15min)");
+  table.add("--keep-last", "N", options.keepLast, "How many of the newest checkpoints to keep (3)")
+      ->transform(wholeNumber(1));
+  table.parsed<Criterion>("--keep-best", "max|min:METRIC", options.keepBest,
+                          "Also keep the best evaluation's, such as max:top1");
+  table
+      .add("--allow-change", "WHAT", options.allowedChanges,
+           "Resume with another batch, data or seed")
+      ->check(CLI::IsMember({"batch", "data", "seed"}).description(""))
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  table.parsed<Interval>("--eval-every", "WHEN", options.evalEvery,
+                         "Evaluate every N steps or Nepochs, or never (1epoch)");
+  table.add("--eval-from", "EPOCH", options.evalFrom, "The first epoch with evaluations (1)")
+      ->transform(wholeNumber(1));
+  table.add("--epoch-size", "N", options.epochSize, "Samples in an epoch (all of the data)")
+      ->transform(wholeNumber(1, kMaxCount));
+  table.add("--untimed-steps", "N", options.untimedSteps, "First steps left out of the speed (1)")
       ->transform(wholeNumber(0));
 }
 
@@ -194,6 +167,7 @@ CommandLine parseCommandLine(std::span<const std::string> arguments) {
   app.add_flag("-h,--help", line.wantsHelp, "Print this, and the settings of MODEL.bin");
   app.add_flag("--version", line.wantsVersion, "Print the version");
   declareRunOptions(app, line.options, mode);
+  declareLoopOptions(app, line.options.loop);
   declareMachineOptions(app, line.options);
   declareGpuOptions(app, line.options.cuda, collectives);
   declareReportOptions(app, line.options);

@@ -1,5 +1,6 @@
 #include "runtime/comm/watchdog.h"
 #include "runtime/train/consistency.h"
+#include "runtime/train/preemption.h"
 #include "runtime/train/run.h"
 #include "tools/tbrun/command_line.h"
 
@@ -7,22 +8,23 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <new>
 
 using namespace tb::runtime;
 
 namespace {
 
-void execute(std::span<const std::string> arguments, Communicator& communicator, Log& log) {
+Outcome execute(std::span<const std::string> arguments, Communicator& communicator, Log& log) {
   const CommandLine line = parseCommandLine(arguments);
   if (line.wantsVersion) {
     log.info("tbrun {}", TB_VERSION);
-    return;
+    return Outcome::Finished;
   }
   if (line.artifact.empty()) {
     log.info("{}`tbrun MODEL.bin --help` also lists the model's settings, such as --epochs.",
              line.ownHelp);
-    return;
+    return Outcome::Finished;
   }
 
   const Artifact artifact = Artifact::load(line.artifact);
@@ -30,7 +32,7 @@ void execute(std::span<const std::string> arguments, Communicator& communicator,
   if (line.wantsHelp) {
     log.info("{}{}", line.ownHelp,
              settingsHelp(artifact.program().name()->string_view(), settings));
-    return;
+    return Outcome::Finished;
   }
   for (const Setting& setting : settings)
     if (std::ranges::count(line.ownOptions, optionName(setting.variable.name)) > 0)
@@ -39,7 +41,7 @@ void execute(std::span<const std::string> arguments, Communicator& communicator,
   log.record(fmt::format("tbrun {}: {}", TB_VERSION, fmt::join(arguments, " ")));
   communicator.watchdog().setTimeout(line.options.timeoutSeconds);
   checkSameLaunch(artifact, line.options, settings, communicator);
-  run(artifact, line.options, settings, communicator, log);
+  return run(artifact, line.options, settings, communicator, log);
 }
 
 } // namespace
@@ -48,16 +50,19 @@ int main(int argc, char** argv) {
   // A closed pipe or a limit on file size must fail the write, not end the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  catchStopSignals();
 
   Log log;
   const auto communicator = connect([&](const std::string& message) { log.error(message); });
   log.setConsole(communicator->isRoot() ? detectConsole(startedByLauncher()) : Console::Quiet);
+  Outcome outcome = Outcome::Finished;
   try {
-    execute(std::vector<std::string>(argv + 1, argv + argc), *communicator, log);
+    outcome = execute(std::vector<std::string>(argv + 1, argv + argc), *communicator, log);
   } catch (const std::bad_alloc&) {
     communicator->fail("out of memory");
   } catch (const std::exception& error) {
     communicator->fail(error.what());
   }
   communicator->finish();
+  return outcome == Outcome::Preempted ? kPreemptedStatus : EXIT_SUCCESS;
 }

@@ -1,0 +1,1 @@
+tb_library(tb_checkpoint LINK tb_comm tb_report)
