@@ -116,16 +116,19 @@ std::string record(int64_t step, std::string_view fields) {
 } // namespace
 
 TensorBoardWriter::TensorBoardWriter(const fs::path& folder, int64_t firstStep, Log& log)
-    : path_(newFileIn(folder)), log_(log),
-      opening_(record(0, field(kEventFileVersion, "brain.Event:2")) +
-               record(firstStep, field(kEventSessionLog, field(kSessionLogStatus, kStatusStart)))) {
-}
+    : path_(newFileIn(folder)), log_(log), firstStep_(firstStep) {}
 
 void TensorBoardWriter::add(const nlohmann::ordered_json& metrics) {
   std::string values = scalars("train", metrics);
   if (metrics.contains("eval"))
     values += scalars("eval", metrics["eval"]);
-  append(opening_ + record(metrics.at("step"), field(kEventSummary, values)));
+  const int64_t step = metrics.at("step");
+  std::string records;
+  if (bytes_ == 0)
+    records = record(0, field(kEventFileVersion, "brain.Event:2")) +
+              record(std::min(step, firstStep_),
+                     field(kEventSessionLog, field(kSessionLogStatus, kStatusStart)));
+  append(records + record(step, field(kEventSummary, values)));
 }
 
 void TensorBoardWriter::append(const std::string& records) {
@@ -133,7 +136,6 @@ void TensorBoardWriter::append(const std::string& records) {
     file_.open(path_, std::ios::app);
   if (file_ << records << std::flush) {
     bytes_ += records.size();
-    opening_.clear();
     return;
   }
   const std::string cause = std::generic_category().message(errno);

@@ -15,7 +15,8 @@ class Log;
 /// be written are dropped with a warning, since metrics.jsonl is the record.
 class TensorBoardWriter {
 public:
-  /// TensorBoard drops what earlier launches have written for `firstStep` and beyond.
+  /// TensorBoard drops what earlier launches have written for `firstStep` and beyond, and for an
+  /// earlier step that this one begins by repeating.
   TensorBoardWriter(const std::filesystem::path& folder, int64_t firstStep, Log& log);
 
   /// Takes a line of metrics.jsonl. Its numbers become train/NAME, and those of its evaluation
@@ -28,8 +29,7 @@ private:
   std::filesystem::path path_;
   Log& log_;
   std::ofstream file_;
-  /// What the file starts with, until that is written.
-  std::string opening_;
+  int64_t firstStep_;
   uint64_t bytes_ = 0;
   bool warned_ = false;
 };

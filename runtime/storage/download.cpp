@@ -84,7 +84,7 @@ private:
   const std::filesystem::path& path_;
   const ByteCounter& count_;
   std::optional<AtomicFile> file_;
-  std::optional<Digest> digest_;
+  std::optional<Hasher> digest_;
   std::string expected_;
   uint64_t received_ = 0;
   /// The most that any failed attempt has left.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/storage/digest.h"
+#include "runtime/storage/hasher.h"
 #include "runtime/storage/http.h"
 #include "runtime/storage/retry.h"
 

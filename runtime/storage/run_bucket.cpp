@@ -59,7 +59,7 @@ RunBucket::RunBucket(const std::string& url, const fs::path& cache, const Patien
   if (!lock_.tryToTake(FileLock::Kind::Exclusive, kLockPatience))
     throw Error("another run is writing to {}; choose another --out", url);
   try {
-    if (const std::optional<Snapshot> file = Snapshot::open(home_ / kWriter))
+    if (const std::optional<OpenFile> file = OpenFile::open(home_ / kWriter))
       identity_ = file->read(0, file->size());
     // Listed first, since a refusal to list says more than a refusal to read.
     std::vector<Object> objects = listObjects(client_, prefix_, Depth::OneLevel);
@@ -95,7 +95,7 @@ void RunBucket::restore(const std::vector<Object>& objects) {
     const std::string name = object.key.substr(prefix_.size());
     if (kindOf(name) == Kind::Other)
       continue;
-    if (const std::optional<Snapshot> file = Snapshot::open(folder_ / name)) {
+    if (const std::optional<OpenFile> file = OpenFile::open(folder_ / name)) {
       const bool isSame = holdsObject(client_, object.key, *file);
       uploaded_[name] = isSame ? std::optional(file->version()) : std::nullopt;
     } else {
@@ -113,7 +113,7 @@ void RunBucket::restore(const std::vector<Object>& objects) {
     const fs::path path = folder_ / name;
     fs::create_directories(path.parent_path());
     downloadObject(client_, *object, path, progress.counter());
-    uploaded_[name] = Snapshot::open(path).value().version();
+    uploaded_[name] = OpenFile::open(path).value().version();
   }
 }
 
@@ -131,8 +131,8 @@ void RunBucket::checkWriter() {
     throw TakenOver("another run has begun to write to {}", client_.nameOf(prefix_));
 }
 
-std::map<std::string, Snapshot> RunBucket::openFiles() const {
-  std::map<std::string, Snapshot> files;
+std::map<std::string, OpenFile> RunBucket::openFiles() const {
+  std::map<std::string, OpenFile> files;
   // Checkpoints come first, so that the metrics reach at least as far as they do.
   for (const std::string below : {kCheckpoints, ""}) {
     if (!fs::exists(folder_ / below))
@@ -141,20 +141,20 @@ std::map<std::string, Snapshot> RunBucket::openFiles() const {
       const std::string name = below + path.filename().string();
       if (kindOf(name) == Kind::Other)
         continue;
-      if (std::optional<Snapshot> file = Snapshot::open(path))
+      if (std::optional<OpenFile> file = OpenFile::open(path))
         files.emplace(name, std::move(*file));
     }
   }
   return files;
 }
 
-bool RunBucket::isUploaded(const std::string& name, const Snapshot& file) const {
+bool RunBucket::isUploaded(const std::string& name, const OpenFile& file) const {
   const auto found = uploaded_.find(name);
   return found != uploaded_.end() && found->second == file.version();
 }
 
 bool RunBucket::hasNews() const {
-  const std::map<std::string, Snapshot> files = openFiles();
+  const std::map<std::string, OpenFile> files = openFiles();
   return std::ranges::any_of(files,
                              [&](const auto& entry) {
                                const auto& [name, file] = entry;
@@ -165,7 +165,7 @@ bool RunBucket::hasNews() const {
 }
 
 void RunBucket::upload() {
-  const std::map<std::string, Snapshot> files = openFiles();
+  const std::map<std::string, OpenFile> files = openFiles();
   // A summary marks a run that has ended, and this one has gone on.
   if (uploaded_.contains(kSummary) &&
       !(files.contains(kSummary) && isUploaded(kSummary, files.at(kSummary))))
@@ -184,7 +184,7 @@ void RunBucket::upload() {
       remove(name);
 }
 
-void RunBucket::send(const std::string& name, const Snapshot& file) {
+void RunBucket::send(const std::string& name, const OpenFile& file) {
   checkWriter();
   // An upload that seems to fail may have arrived, and is then to be removed in its turn.
   uploaded_[name] = std::nullopt;

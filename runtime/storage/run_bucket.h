@@ -1,8 +1,8 @@
 #pragma once
 
 #include "runtime/storage/file_lock.h"
+#include "runtime/storage/open_file.h"
 #include "runtime/storage/s3_read.h"
-#include "runtime/storage/snapshot.h"
 
 #include <filesystem>
 #include <map>
@@ -45,10 +45,10 @@ private:
   void setAside();
   void restore(const std::vector<Object>& objects);
   void checkWriter();
-  bool isUploaded(const std::string& name, const Snapshot& file) const;
-  void send(const std::string& name, const Snapshot& file);
+  bool isUploaded(const std::string& name, const OpenFile& file) const;
+  void send(const std::string& name, const OpenFile& file);
   void remove(const std::string& name);
-  std::map<std::string, Snapshot> openFiles() const;
+  std::map<std::string, OpenFile> openFiles() const;
 
   S3Url url_;
   std::string prefix_;
@@ -59,7 +59,7 @@ private:
   /// What `writer.txt` says, or is to say, of this folder.
   std::string identity_;
   /// The files in the bucket, each with the version of the local one that it equals, if any.
-  std::map<std::string, std::optional<Snapshot::Version>> uploaded_;
+  std::map<std::string, std::optional<OpenFile::Version>> uploaded_;
 };
 
 } // namespace tb::runtime::storage

@@ -1,6 +1,6 @@
 #include "runtime/storage/s3_client.h"
 
-#include "runtime/storage/digest.h"
+#include "runtime/storage/hasher.h"
 #include "runtime/storage/url.h"
 
 #include <pugixml.hpp>
@@ -53,13 +53,13 @@ Response S3Client::send(const std::string& key, const Query& query, Request requ
                         std::initializer_list<int> allowed) {
   request.url = fmt::format("{}/{}{}", settings_.url, escapePath(key), formatQuery(query));
   if (request.method == "PUT")
-    request.headers.push_back("Content-MD5: " + Digest(Hash::Md5).add(request.body).base64());
+    request.headers.push_back("Content-MD5: " + Hasher(Hash::Md5).add(request.body).base64());
   if (request.method == "PUT" || request.method == "POST")
     request.headers.emplace_back("Content-Type: application/octet-stream");
   if (settings_.signing) {
     request.signing = &*settings_.signing;
     request.headers.push_back("x-amz-content-sha256: " +
-                              Digest(Hash::Sha256).add(request.body).hex());
+                              Hasher(Hash::Sha256).add(request.body).hex());
     if (!settings_.sessionToken.empty())
       request.headers.push_back("x-amz-security-token: " + settings_.sessionToken);
   }

@@ -87,7 +87,7 @@ std::optional<std::string> readObject(S3Client& client, const std::string& key) 
     if (!response.succeeded())
       return;
     const std::optional<Checksum> sum = checksumIn(response);
-    if (sum && Digest(sum->hash).add(response.body).hex() != sum->hex)
+    if (sum && Hasher(sum->hash).add(response.body).hex() != sum->hex)
       throw PassingError("what arrived does not have the checksum that the server gives");
     contents = response.body;
   });

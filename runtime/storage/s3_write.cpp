@@ -1,7 +1,7 @@
 #include "runtime/storage/s3_write.h"
 
 #include "runtime/report/log.h"
-#include "runtime/storage/digest.h"
+#include "runtime/storage/hasher.h"
 #include "runtime/storage/s3_read.h"
 
 #include <pugixml.hpp>
@@ -21,7 +21,7 @@ std::string sha256Header(std::string_view hex) { return fmt::format("{}: {}", kS
 /// Returns the ETag. A server should check the request's sums; the ETag shows that it has.
 std::string put(S3Client& client, const std::string& key, const Query& query, Request request) {
   request.method = "PUT";
-  const std::string md5 = Digest(Hash::Md5).add(request.body).hex();
+  const std::string md5 = Hasher(Hash::Md5).add(request.body).hex();
   std::string etag;
   client.patience().retry("upload " + client.nameOf(key), [&] {
     const Response response = client.send(key, query, request);
@@ -52,7 +52,7 @@ std::string listOfParts(const std::vector<std::string>& etags) {
 
 class UploadInParts {
 public:
-  UploadInParts(S3Client& client, const std::string& key, const Snapshot& file)
+  UploadInParts(S3Client& client, const std::string& key, const OpenFile& file)
       : client_(client), key_(key), file_(file), action_("upload " + client.nameOf(key)),
         sha256_(file.sha256()) {}
 
@@ -115,7 +115,7 @@ private:
 
   S3Client& client_;
   const std::string& key_;
-  const Snapshot& file_;
+  const OpenFile& file_;
   std::string action_;
   std::string sha256_;
   std::string id_;
@@ -124,18 +124,18 @@ private:
 } // namespace
 
 void writeObject(S3Client& client, const std::string& key, std::string_view contents) {
-  const std::string sum = Digest(Hash::Sha256).add(contents).hex();
+  const std::string sum = Hasher(Hash::Sha256).add(contents).hex();
   put(client, key, {}, {.headers = {sha256Header(sum)}, .body = contents});
 }
 
-void uploadObject(S3Client& client, const std::string& key, const Snapshot& file) {
+void uploadObject(S3Client& client, const std::string& key, const OpenFile& file) {
   if (file.size() <= kPartBytes)
     writeObject(client, key, file.read(0, file.size()));
   else
     UploadInParts(client, key, file).run();
 }
 
-bool holdsObject(S3Client& client, const std::string& key, const Snapshot& file) {
+bool holdsObject(S3Client& client, const std::string& key, const OpenFile& file) {
   return holds(client, key, file.size(), file.sha256());
 }
 

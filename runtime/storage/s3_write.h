@@ -3,8 +3,8 @@
 
 #pragma once
 
+#include "runtime/storage/open_file.h"
 #include "runtime/storage/s3_client.h"
-#include "runtime/storage/snapshot.h"
 
 #include <string>
 #include <string_view>
@@ -14,10 +14,10 @@ namespace tb::runtime::storage {
 void writeObject(S3Client& client, const std::string& key, std::string_view contents);
 
 /// Sends a large file in parts, so that a failure costs only one.
-void uploadObject(S3Client& client, const std::string& key, const Snapshot& file);
+void uploadObject(S3Client& client, const std::string& key, const OpenFile& file);
 
 /// Whether the bucket already has what `uploadObject` would put there.
-bool holdsObject(S3Client& client, const std::string& key, const Snapshot& file);
+bool holdsObject(S3Client& client, const std::string& key, const OpenFile& file);
 
 /// An object that is not there counts as removed.
 void removeObject(S3Client& client, const std::string& key);

@@ -1,6 +1,6 @@
-#include "runtime/storage/snapshot.h"
+#include "runtime/storage/open_file.h"
 
-#include "runtime/storage/digest.h"
+#include "runtime/storage/hasher.h"
 #include "runtime/support/error.h"
 
 #include <sys/stat.h>
@@ -20,16 +20,16 @@ namespace {
 
 } // namespace
 
-std::optional<Snapshot> Snapshot::open(const std::filesystem::path& path) {
+std::optional<OpenFile> OpenFile::open(const std::filesystem::path& path) {
   std::FILE* file = std::fopen(path.c_str(), "rbe");
   if (file != nullptr)
-    return Snapshot(path, file);
+    return OpenFile(path, file);
   if (errno != ENOENT)
     fail(path);
   return std::nullopt;
 }
 
-Snapshot::Snapshot(std::filesystem::path path, std::FILE* file)
+OpenFile::OpenFile(std::filesystem::path path, std::FILE* file)
     : path_(std::move(path)), file_(file, std::fclose) {
   struct stat status{};
   if (fstat(fileno(file), &status) != 0)
@@ -38,7 +38,7 @@ Snapshot::Snapshot(std::filesystem::path path, std::FILE* file)
               status.st_mtim.tv_nsec};
 }
 
-std::string Snapshot::read(uint64_t offset, uint64_t count) const {
+std::string OpenFile::read(uint64_t offset, uint64_t count) const {
   std::string bytes(std::min(count, size() - offset), '\0');
   for (size_t done = 0; done < bytes.size();) {
     const ssize_t got = pread(fileno(file_.get()), &bytes[done], bytes.size() - done,
@@ -53,9 +53,9 @@ std::string Snapshot::read(uint64_t offset, uint64_t count) const {
   return bytes;
 }
 
-std::string Snapshot::sha256() const {
+std::string OpenFile::sha256() const {
   constexpr uint64_t kPieceBytes = 1 << 20;
-  Digest digest(Hash::Sha256);
+  Hasher digest(Hash::Sha256);
   for (uint64_t offset = 0; offset < size(); offset += kPieceBytes)
     digest.add(read(offset, kPieceBytes));
   return digest.hex();

@@ -12,11 +12,11 @@ namespace tb::runtime::storage {
 enum class Hash : uint8_t { Md5, Sha256 };
 
 /// The hash of bytes that come in pieces.
-class Digest {
+class Hasher {
 public:
-  explicit Digest(Hash hash);
+  explicit Hasher(Hash hash);
 
-  Digest& add(std::string_view bytes);
+  Hasher& add(std::string_view bytes);
 
   /// Of all the bytes so far.
   std::string hex() const;
@@ -28,7 +28,7 @@ private:
   std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_;
 };
 
-/// Whether `text` has the form of what `Digest::hex` gives.
+/// Whether `text` has the form of what `Hasher::hex` gives.
 bool isDigest(std::string_view text, Hash hash);
 
 /// A name for `text` that is short, and safe in a path.

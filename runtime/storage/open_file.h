@@ -10,7 +10,7 @@
 namespace tb::runtime::storage {
 
 /// A file as it was when it was opened, though it grows, or is replaced or removed, meanwhile.
-class Snapshot {
+class OpenFile {
 public:
   /// Differs between any two states of a file.
   struct Version {
@@ -23,7 +23,7 @@ public:
   };
 
   /// Nothing if the file has gone.
-  static std::optional<Snapshot> open(const std::filesystem::path& path);
+  static std::optional<OpenFile> open(const std::filesystem::path& path);
 
   const Version& version() const { return version_; }
   uint64_t size() const { return version_.size; }
@@ -33,7 +33,7 @@ public:
   std::string sha256() const;
 
 private:
-  Snapshot(std::filesystem::path path, std::FILE* file);
+  OpenFile(std::filesystem::path path, std::FILE* file);
 
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;

@@ -1,4 +1,4 @@
-#include "runtime/storage/digest.h"
+#include "runtime/storage/hasher.h"
 
 #include "runtime/support/error.h"
 
@@ -18,16 +18,16 @@ void check(int status) {
 
 } // namespace
 
-Digest::Digest(Hash hash) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+Hasher::Hasher(Hash hash) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
   check(EVP_DigestInit_ex(context_.get(), algorithm(hash), nullptr));
 }
 
-Digest& Digest::add(std::string_view bytes) {
+Hasher& Hasher::add(std::string_view bytes) {
   check(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()));
   return *this;
 }
 
-std::string Digest::raw() const {
+std::string Hasher::raw() const {
   const decltype(context_) copy(EVP_MD_CTX_new(), EVP_MD_CTX_free);
   check(EVP_MD_CTX_copy_ex(copy.get(), context_.get()));
   std::string sum(EVP_MD_CTX_get_size(context_.get()), '\0');
@@ -35,14 +35,14 @@ std::string Digest::raw() const {
   return sum;
 }
 
-std::string Digest::hex() const {
+std::string Hasher::hex() const {
   std::string text;
   for (const unsigned char byte : raw())
     text += fmt::format("{:02x}", byte);
   return text;
 }
 
-std::string Digest::base64() const {
+std::string Hasher::base64() const {
   std::string sum = raw();
   std::string text(2 * sum.size(), '\0');
   text.resize(EVP_EncodeBlock(bytesOf(text), bytesOf(sum), static_cast<int>(sum.size())));
@@ -56,7 +56,7 @@ bool isDigest(std::string_view text, Hash hash) {
 
 std::string shortName(std::string_view text) {
   constexpr size_t kDigits = 16;
-  return Digest(Hash::Sha256).add(text).hex().substr(0, kDigits);
+  return Hasher(Hash::Sha256).add(text).hex().substr(0, kDigits);
 }
 
 } // namespace tb::runtime::storage
