@@ -1,6 +1,7 @@
 #include "runtime/report/run_directory.h"
 
 #include "runtime/report/metrics_file.h"
+#include "runtime/report/tensorboard.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
 
@@ -140,10 +141,12 @@ void RunDirectory::rewind(int64_t step) {
     log_.warn("the last run in {} ended before its first checkpoint, so this one starts over",
               path_.string());
   metrics_ = std::make_unique<MetricsFile>(metrics, step, log_);
+  events_ = std::make_unique<TensorBoardWriter>(path_, step + 1, log_);
 }
 
 void RunDirectory::appendMetrics(const Json& metrics) {
   metrics_->append(metrics.at("step"), toText(metrics));
+  events_->add(metrics);
 }
 
 bool RunDirectory::hasMetrics(int64_t step) const { return metrics_->lastStep() == step; }

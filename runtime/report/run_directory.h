@@ -22,6 +22,7 @@ std::string toText(const Json& value, int indent = -1);
 void checkWritable(const std::filesystem::path& path);
 
 class MetricsFile;
+class TensorBoardWriter;
 
 /// The folder that holds a run's results. Only rank 0 has one.
 class RunDirectory {
@@ -50,7 +51,8 @@ public:
   /// and the metrics of later steps.
   void rewind(int64_t step);
 
-  /// Adds a line to metrics.jsonl, or replaces the last if that has the same `step`.
+  /// Adds a line to metrics.jsonl, or replaces the last if that has the same `step`. TensorBoard
+  /// gets its numbers too.
   void appendMetrics(const Json& metrics);
   bool hasMetrics(int64_t step) const;
 
@@ -67,6 +69,7 @@ private:
   Log& log_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};
   std::unique_ptr<MetricsFile> metrics_;
+  std::unique_ptr<TensorBoardWriter> events_;
 };
 
 } // namespace tb::runtime

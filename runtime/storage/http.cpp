@@ -121,9 +121,8 @@ void setRequest(CURL* curl, const Request& request) {
 
 [[noreturn]] void fail(CURLcode code, const std::string& url) {
   const std::string cause = fmt::format("{}: {}", originOf(url), curl_easy_strerror(code));
-  constexpr std::array kLasting = {CURLE_UNSUPPORTED_PROTOCOL, CURLE_URL_MALFORMAT,
-                                   CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE,
-                                   CURLE_ABORTED_BY_CALLBACK};
+  constexpr std::array kLasting = {CURLE_URL_MALFORMAT, CURLE_PEER_FAILED_VERIFICATION,
+                                   CURLE_SSL_CACERT_BADFILE, CURLE_ABORTED_BY_CALLBACK};
   if (std::ranges::count(kLasting, code) > 0)
     throw Error("{}", cause);
   throw PassingError("{}", cause);

@@ -42,6 +42,14 @@ Kind kindOf(std::string_view name) {
   return name == kSummary ? Kind::Summary : Kind::Other;
 }
 
+std::string describeSaved(const std::vector<Object>& files, const std::string& prefix) {
+  std::string text;
+  for (const Object& file : files)
+    if (kindOf(file.key.substr(prefix.size())) != Kind::Growing)
+      text += fmt::format("{} {}\n", file.key, file.etag);
+  return text;
+}
+
 std::string newIdentity() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
@@ -61,16 +69,24 @@ RunBucket::RunBucket(const std::string& url, const fs::path& cache, const Patien
   try {
     if (const std::optional<OpenFile> file = OpenFile::open(home_ / kWriter))
       identity_ = file->read(0, file->size());
-    // Listed first, since a refusal to list says more than a refusal to read.
-    std::vector<Object> objects = listObjects(client_, prefix_, Depth::OneLevel);
+    const std::vector<Object> objects = listFiles();
+    saved_ = describeSaved(objects, prefix_);
     if (identity_.empty() || readObject(client_, prefix_ + kWriter) != identity_)
       setAside();
-    std::ranges::move(listObjects(client_, prefix_ + kCheckpoints, Depth::OneLevel),
-                      std::back_inserter(objects));
     restore(objects);
   } catch (const fs::filesystem_error& error) {
     throw Error("cannot copy {} to {}: {}", url, error.path1().string(), error.code().message());
   }
+}
+
+/// A prefix may also hold a data set, so the listing goes no deeper than it must.
+std::vector<Object> RunBucket::listFiles() {
+  std::vector<Object> files;
+  for (const char* below : {"", kCheckpoints})
+    for (Object& object : listObjects(client_, prefix_ + below, Depth::OneLevel))
+      if (kindOf(object.key.substr(prefix_.size())) != Kind::Other)
+        files.push_back(std::move(object));
+  return files;
 }
 
 void RunBucket::setAside() {
@@ -93,8 +109,6 @@ void RunBucket::restore(const std::vector<Object>& objects) {
   uint64_t bytes = 0;
   for (const Object& object : objects) {
     const std::string name = object.key.substr(prefix_.size());
-    if (kindOf(name) == Kind::Other)
-      continue;
     if (const std::optional<OpenFile> file = OpenFile::open(folder_ / name)) {
       const bool isSame = holdsObject(client_, object.key, *file);
       uploaded_[name] = isSame ? std::optional(file->version()) : std::nullopt;
@@ -118,6 +132,12 @@ void RunBucket::restore(const std::vector<Object>& objects) {
 }
 
 void RunBucket::claim() {
+  if (describeSaved(listFiles(), prefix_) != saved_)
+    throw Error("another run is writing to {}; choose another --out", client_.nameOf(prefix_));
+  writeName();
+}
+
+void RunBucket::writeName() {
   writeFileAtomically(home_ / kWriter, identity_);
   writeObject(client_, prefix_ + kWriter, identity_);
 }
@@ -126,7 +146,7 @@ void RunBucket::claim() {
 void RunBucket::checkWriter() {
   const std::optional<std::string> writer = readObject(client_, prefix_ + kWriter);
   if (!writer)
-    claim();
+    writeName();
   else if (*writer != identity_)
     throw TakenOver("another run has begun to write to {}", client_.nameOf(prefix_));
 }

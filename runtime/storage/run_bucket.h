@@ -30,7 +30,8 @@ public:
 
   const std::filesystem::path& folder() const { return folder_; }
 
-  /// Makes this folder the bucket's writer.
+  /// Makes this folder the bucket's writer. Throws if another job has saved there since the folder
+  /// was brought up to date, whose progress would be lost.
   void claim();
 
   /// Whether a file has appeared, been replaced or gone. That some have grown does not count.
@@ -42,6 +43,8 @@ public:
   void upload();
 
 private:
+  std::vector<Object> listFiles();
+  void writeName();
   void setAside();
   void restore(const std::vector<Object>& objects);
   void checkWriter();
@@ -58,6 +61,8 @@ private:
   FileLock lock_;
   /// What `writer.txt` says, or is to say, of this folder.
   std::string identity_;
+  /// Stands for the checkpoints and results that the bucket had at first.
+  std::string saved_;
   /// The files in the bucket, each with the version of the local one that it equals, if any.
   std::map<std::string, std::optional<OpenFile::Version>> uploaded_;
 };

@@ -28,7 +28,8 @@ constexpr size_t kConnections = 16;
 
 struct Entry {
   Object object;
-  fs::path path;
+  /// As text, which takes far less memory than a path, and there may be millions.
+  std::string path;
 };
 
 std::string stampOf(const Object& object) {
@@ -40,13 +41,21 @@ std::string lastPart(const S3Url& url) {
   return name.empty() ? url.bucket : name;
 }
 
+/// Buckets have no folders, so some tools leave an empty object in the place of one.
+bool marksFolder(const Object& object, const std::vector<Object>& sorted) {
+  if (object.key.ends_with('/'))
+    return true;
+  const std::string inside = object.key + '/';
+  const auto next = std::ranges::lower_bound(sorted, inside, {}, &Object::key);
+  return object.size == 0 && next != sorted.end() && next->key.starts_with(inside);
+}
+
 /// What the bucket has at `url`, and where that belongs at or below `root`.
 std::vector<Entry> findEntries(S3Client& client, const S3Url& url, Expect expect,
                                const fs::path& root) {
   const std::string prefix = url.prefix();
   if (url.key != prefix) {
-    // Keys that may read only inside a folder are refused its name. Some servers, and some tools,
-    // put an empty object there.
+    // Keys that may read only inside a folder are refused its name.
     const auto object = findObject(client, url.key, expect == Expect::File ? NotFound : Forbidden);
     if (object && object->size > 0)
       return {{*object, root}};
@@ -54,15 +63,16 @@ std::vector<Entry> findEntries(S3Client& client, const S3Url& url, Expect expect
   if (expect == Expect::File)
     throw Error("there is no file at {}", client.nameOf(url.key));
 
+  const std::vector<Object> objects = listObjects(client, prefix, Depth::All);
   std::vector<Entry> entries;
-  for (Object& object : listObjects(client, prefix, Depth::All)) {
-    if (object.key.ends_with('/'))
+  for (const Object& object : objects) {
+    if (marksFolder(object, objects))
       continue;
     const std::string below = object.key.substr(prefix.size());
     if (!staysInside(below))
       throw Error("cannot copy {}: a part of its key is empty, `.` or `..`, so it names no file",
                   client.nameOf(object.key));
-    entries.push_back({std::move(object), root / below});
+    entries.push_back({object, root / below});
   }
   if (entries.empty())
     throw Error("there is nothing at {}", client.nameOf(url.key));
@@ -114,7 +124,7 @@ void downloadAll(const S3Client& original, const std::vector<const Entry*>& entr
       S3Client client(original.settings(), {original.patience().log, failed.get_token()});
       for (size_t index = next++; index < entries.size(); index = next++) {
         const Entry& entry = *entries[index];
-        fs::create_directories(entry.path.parent_path());
+        fs::create_directories(fs::path(entry.path).parent_path());
         downloadObject(client, entry.object, entry.path, count);
         const std::scoped_lock lock(mutex);
         journal << stampOf(entry.object) << '\n' << std::flush;

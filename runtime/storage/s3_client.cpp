@@ -3,8 +3,6 @@
 #include "runtime/storage/hasher.h"
 #include "runtime/storage/url.h"
 
-#include <pugixml.hpp>
-
 #include <algorithm>
 #include <array>
 #include <cctype>

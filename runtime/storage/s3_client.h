@@ -4,12 +4,10 @@
 #include "runtime/storage/retry.h"
 #include "runtime/storage/s3_settings.h"
 
+#include <pugixml.hpp>
+
 #include <map>
 #include <string>
-
-namespace pugi {
-class xml_document;
-} // namespace pugi
 
 namespace tb::runtime::storage {
 

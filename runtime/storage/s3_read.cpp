@@ -2,8 +2,6 @@
 
 #include "runtime/storage/url.h"
 
-#include <pugixml.hpp>
-
 #include <algorithm>
 
 namespace tb::runtime::storage {

@@ -4,8 +4,6 @@
 #include "runtime/storage/hasher.h"
 #include "runtime/storage/s3_read.h"
 
-#include <pugixml.hpp>
-
 #include <algorithm>
 #include <sstream>
 

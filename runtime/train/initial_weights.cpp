@@ -100,11 +100,11 @@ WeightMatch matchWeights(std::span<const Variable> variables, const NamedTensors
   return match;
 }
 
-void loadInitialWeights(const Session& session) {
+void loadInitialWeights(const Session& session, const std::filesystem::path& path) {
   std::optional<SafetensorsFile> file;
   std::vector<size_t> indices;
   if (session.communicator.isRoot())
-    indices = chooseVariables(session, file.emplace(session.options.init));
+    indices = chooseVariables(session, file.emplace(path));
   broadcastVector(session.communicator, indices);
 
   for (const size_t index : indices) {

@@ -32,6 +32,6 @@ WeightMatch matchWeights(std::span<const Variable> variables, const NamedTensors
                          std::span<const std::string> exclude);
 
 /// Carries out `--init`: rank 0 reads the file, and every rank gets the weights.
-void loadInitialWeights(const Session& session);
+void loadInitialWeights(const Session& session, const std::filesystem::path& path);
 
 } // namespace tb::runtime

@@ -25,7 +25,7 @@ struct RunOptions {
   std::filesystem::path data;
   std::filesystem::path evalData;
   std::filesystem::path out;
-  /// Holds the copies of what lies on servers.
+  /// Holds what can be made again: the copies of what lies on servers, and indexes.
   std::filesystem::path cache;
 
   std::filesystem::path init;

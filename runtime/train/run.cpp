@@ -7,6 +7,7 @@
 #include "runtime/train/initial_weights.h"
 #include "runtime/train/loss_scale.h"
 #include "runtime/train/placement.h"
+#include "runtime/train/remote_files.h"
 #include "runtime/train/resumption.h"
 #include "runtime/train/state.h"
 #include "runtime/train/training.h"
@@ -18,13 +19,6 @@
 
 namespace tb::runtime {
 namespace {
-
-void checkSameArtifact(const Artifact& artifact, Communicator& communicator) {
-  const std::vector<uint64_t> checksums = gatherOne(communicator, artifact.checksum());
-  for (size_t rank = 1; rank < checksums.size(); ++rank)
-    if (checksums[rank] != checksums.front())
-      throw Error("rank {} has loaded another artifact than rank 0", rank);
-}
 
 void logModel(const Artifact& artifact, const RunOptions& options,
               std::span<const Setting> settings, Log& log) {
@@ -61,8 +55,8 @@ std::unique_ptr<RunDirectory> findDirectory(const RunOptions& options,
 class Run {
 public:
   Run(const Artifact& artifact, const RunOptions& options, std::span<const Setting> settings,
-      Communicator& communicator, Log& log)
-      : options_(options), settings_(settings),
+      RemoteFiles& remote, Communicator& communicator, Log& log)
+      : options_(options), settings_(settings), remote_(remote),
         directory_(findDirectory(options, communicator, log)),
         resumption_(Resumption::find(artifact, options, directory_.get(), communicator, log)),
         record_(resumption_ ? resumption_->record() : CheckpointRecord()),
@@ -111,7 +105,7 @@ private:
     session_.setContext("run.steps_per_epoch", stepsPerEpoch);
     device_->run("init");
     if (!options_.init.empty() && !resumption_)
-      loadInitialWeights(session_);
+      loadInitialWeights(session_, remote_.fetchWeights(options_, session_.communicator));
     if (options_.mode == Mode::Train)
       device_->run("init_optimizer");
     if (resumption_)
@@ -127,6 +121,7 @@ private:
       directory_->open();
     if (!options_.dumpState.empty())
       checkWritable(options_.dumpState);
+    remote_.startUploads(session_.communicator.watchdog());
   }
 
   TrainingPlan makePlan() {
@@ -250,6 +245,7 @@ private:
 
   const RunOptions& options_;
   std::span<const Setting> settings_;
+  RemoteFiles& remote_;
   /// On rank 0 only.
   std::unique_ptr<RunDirectory> directory_;
   std::optional<Resumption> resumption_;
@@ -264,12 +260,14 @@ private:
 } // namespace
 
 Outcome run(const Artifact& artifact, const RunOptions& options, std::span<const Setting> settings,
-            Communicator& communicator, Log& log) {
+            RemoteFiles& remote, Communicator& communicator, Log& log) {
   checkOptions(artifact, options, communicator.ranks());
   checkLossScale(artifact, settings);
-  checkSameArtifact(artifact, communicator);
   logModel(artifact, options, settings, log);
-  return Run(artifact, options, settings, communicator, log).execute();
+  const RunOptions local = remote.fetch(options, communicator);
+  const Outcome outcome = Run(artifact, local, settings, remote, communicator, log).execute();
+  remote.finishUploads(communicator.watchdog());
+  return outcome;
 }
 
 } // namespace tb::runtime

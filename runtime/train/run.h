@@ -10,6 +10,8 @@
 
 namespace tb::runtime {
 
+class RemoteFiles;
+
 enum class Outcome : uint8_t {
   Finished,
   /// A signal stopped it, and the same command takes it up.
@@ -19,6 +21,6 @@ enum class Outcome : uint8_t {
 /// Carries out one rank's part of a run, from the checks at its start to the summary. The run
 /// directory is not created until every check has passed.
 Outcome run(const Artifact& artifact, const RunOptions& options, std::span<const Setting> settings,
-            Communicator& communicator, Log& log);
+            RemoteFiles& remote, Communicator& communicator, Log& log);
 
 } // namespace tb::runtime

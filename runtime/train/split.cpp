@@ -1,9 +1,9 @@
 #include "runtime/train/split.h"
 
+#include "runtime/comm/watchdog.h"
 #include "runtime/report/format.h"
 #include "runtime/report/progress.h"
 #include "runtime/support/error.h"
-#include "runtime/support/files.h"
 
 namespace tb::runtime {
 namespace {
@@ -36,6 +36,7 @@ public:
 
 private:
   std::vector<std::byte> makeIndex(const fs::path& path, const DataSpec& spec) const {
+    const LongWork indexing(communicator_.watchdog());
     Progress progress(log_);
     const Stopwatch stopwatch;
     IndexOptions options;
@@ -45,8 +46,8 @@ private:
            .samplesPerSecond = static_cast<double>(files) / stopwatch.seconds()},
           progress.lineIsDue());
     };
-    if (const fs::path cache = cacheFolder(); !cache.empty())
-      options.cacheFolder = cache / "index";
+    if (!options_.cache.empty())
+      options.cacheFolder = options_.cache / "index";
     if (spec.purpose != Purpose::Train && !options_.evalData.empty())
       options.trainingPath = options_.data;
     return indexDataset(path, spec, options);

@@ -31,7 +31,7 @@ def wait_until(condition):
 class Job(contextlib.AbstractContextManager):
     """A tbrun, alone or under mpirun, that ends with its `with` block at the latest."""
 
-    def __init__(self, *arguments, ranks=None):
+    def __init__(self, *arguments, ranks=None, env=None):
         launcher = [] if ranks is None else [*MPIRUN, "-np", ranks]
         self.command = [str(word) for word in (*launcher, BIN / "tbrun", *arguments)]
         self.files = contextlib.ExitStack()
@@ -43,7 +43,7 @@ class Job(contextlib.AbstractContextManager):
             stdin=subprocess.DEVNULL,
             stdout=self.files.enter_context((self.folder / "stdout").open("w")),
             stderr=self.files.enter_context((self.folder / "stderr").open("w")),
-            env=os.environ | dict.fromkeys(places, str(self.folder)),
+            env=os.environ | dict.fromkeys(places, str(self.folder)) | (env or {}),
             # Tests may themselves run where Ctrl-C is ignored.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )

@@ -11,8 +11,9 @@ from harness import BIN, assert_fails, read_metrics, read_summary, run, tbrun
 
 
 def names_in(folder):
-    """The files of a run directory, at any depth, but for its lock."""
-    return {path.name for path in folder.rglob("*") if path.is_file()} - {".lock"}
+    """The files of a run directory, at any depth, but for its lock and TensorBoard's events."""
+    names = {path.name for path in folder.rglob("*") if path.is_file()}
+    return {name for name in names if not name.startswith((".lock", "events."))}
 
 
 def with_bad_picture(images, folder, split):

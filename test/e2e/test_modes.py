@@ -23,9 +23,9 @@ def test_training_learns_and_reports(trained):
         (1, 13),
         (2, 26),
     ]
-    names = {path.name for path in trained.iterdir()}
+    names = {path.name.partition(".tfevents.")[0] for path in trained.iterdir()}
     results = {"metrics.jsonl", "summary.json", "weights.safetensors"}
-    assert names == results | {".lock", "checkpoints", "log.txt"}
+    assert names == results | {".lock", "checkpoints", "events.out", "log.txt"}
     assert set(tiny.read_weights(trained)) == {
         "hidden.weight",
         "hidden.bias",

@@ -4,44 +4,21 @@ import contextlib
 import os
 import re
 import signal
-import subprocess
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import BIN, MPIRUN, TIMEOUT_SECONDS, Result, assert_fails, run
+from e2e import object_store as store
+from e2e.jobs import Job, wait_until
+from harness import BIN, MPIRUN, TIMEOUT_SECONDS, assert_fails, run
 
 ENDLESS = ["--steps", 10**9, "--log-every", 1]
 
 
-class Job:
-    """Ranks under mpirun that have begun to train."""
-
-    def __init__(self, process, folder, ranks):
-        self.process, self.folder = process, folder
-        self.wait_for_step(3)
-        self.pids = [int((folder / f"pid{rank}").read_text()) for rank in range(ranks)]
-
-    def last_step(self):
-        steps = re.findall(r"^step (\d+)/", (self.folder / "stdout").read_text(), re.MULTILINE)
-        return int(steps[-1]) if steps else 0
-
-    def wait_for_step(self, step):
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        while self.last_step() < step:
-            assert self.process.poll() is None, (self.folder / "stderr").read_text()
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-
-    def result(self):
-        """Waits for mpirun, which must leave no rank running."""
-        status = self.process.wait(TIMEOUT_SECONDS)
-        deadline = time.monotonic() + 30
-        while any(map(is_running, self.pids)):
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        return Result(self.process.args, status, "", (self.folder / "stderr").read_text())
+def last_step(job):
+    return int(re.findall(r"^step (\d+)/", job.result().stdout, re.MULTILINE)[-1])
 
 
 def is_running(pid):
@@ -50,72 +27,71 @@ def is_running(pid):
     return False
 
 
-@contextlib.contextmanager
-def training(folder, *arguments, ranks, env=None):
-    note_pid = ["sh", "-c", 'echo $$ > pid$OMPI_COMM_WORLD_RANK; exec "$@"', "sh"]
-    command = [*MPIRUN, "-np", ranks, *note_pid, BIN / "tbrun", *arguments, *ENDLESS]
-    with (
-        (folder / "stdout").open("w") as stdout,
-        (folder / "stderr").open("w") as stderr,
-        subprocess.Popen(
-            [str(word) for word in command],
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=stderr,
-            cwd=folder,
-            env=os.environ | (env or {}),
-        ) as process,
-    ):
-        try:
-            yield Job(process, folder, ranks)
-        finally:
-            process.terminate()
+def strike(job, rank, number):
+    """Signals a rank, and waits for the end of mpirun and of all ranks."""
+    ranks = job.children()
+    os.kill(job.pid_of(rank), number)
+    result = job.finish()
+    wait_until(lambda: not any(map(is_running, ranks)))
+    return result
 
 
 def assert_names_the_frozen_rank(job, rank):
-    os.kill(job.pids[rank], signal.SIGSTOP)
-    result = job.result()
+    job.wait_for("step 3/")
+    pattern = rf"waiting for rank {rank} \(host \S+, pid {job.pid_of(rank)}\) at step (\d+),"
+    result = strike(job, rank, signal.SIGSTOP)
     assert_fails(result, "after 3 s", "--timeout")
-    named = re.search(
-        rf"waiting for rank {rank} \(host \S+, pid {job.pids[rank]}\) at step (\d+),", result.stderr
-    )
-    assert named, str(result)
+    named = re.search(pattern, result.stderr)
+    assert named, result.stderr
     # Rank 0 may print a step or two more when mpirun wakes it to end it.
-    assert abs(int(named[1]) - job.last_step()) <= 2
+    assert abs(int(named[1]) - last_step(job)) <= 2
 
 
 @pytest.mark.parametrize("rank", [0, 2])
-def test_a_frozen_rank_is_named_with_the_step(classifier, tmp_path, rank):
-    with training(tmp_path, classifier, "--timeout", 3, ranks=3) as job:
+def test_a_frozen_rank_is_named_with_the_step(classifier, rank):
+    with Job(classifier, *ENDLESS, "--timeout", 3, ranks=3) as job:
         assert_names_the_frozen_rank(job, rank)
 
 
 @pytest.mark.parametrize("collectives", ["nccl", "mpi"])
-def test_a_frozen_rank_is_named_on_gpus(resnet, tmp_path, collectives):
-    options = ["--timeout", 3, "--collectives", collectives]
-    with training(tmp_path, resnet.artifact, *options, ranks=2, env=resnet.env()) as job:
+def test_a_frozen_rank_is_named_on_gpus(resnet, collectives):
+    options = [*ENDLESS, "--timeout", 3, "--collectives", collectives]
+    with Job(resnet.artifact, *options, ranks=2, env=resnet.env()) as job:
         assert_names_the_frozen_rank(job, 1)
 
 
+def test_long_work_does_not_hide_a_frozen_rank(classifier, tmp_path):
+    ended = threading.Event()
+    with store.Server(lambda _: ended.wait(TIMEOUT_SECONDS)) as hub:
+        options = [classifier, "--timeout", 2, "--init", "hf://team/model", "--cache", tmp_path]
+        with Job(*options, ranks=2, env=store.without_servers() | {"HF_ENDPOINT": hub.url}) as job:
+            job.wait_for(lambda: hub.exchanges)
+            result = strike(job, 0, signal.SIGSTOP)
+        ended.set()
+    assert_fails(result, "rank 1: gave up waiting for rank 0", "before the first step")
+
+
 @pytest.mark.parametrize("rank", [0, 1])
-def test_a_killed_rank_ends_the_others(classifier, tmp_path, rank):
-    with training(tmp_path, classifier, ranks=2) as job:
-        os.kill(job.pids[rank], signal.SIGKILL)
-        assert job.result().returncode != 0
+def test_a_killed_rank_ends_the_others(classifier, rank):
+    with Job(classifier, *ENDLESS, ranks=2) as job:
+        job.wait_for("step 3/")
+        assert strike(job, rank, signal.SIGKILL).returncode != 0
 
 
-def test_a_job_that_was_suspended_as_a_whole_goes_on(classifier, tmp_path):
-    with training(tmp_path, classifier, "--timeout", 3, ranks=2) as job:
+def test_a_job_that_was_suspended_as_a_whole_goes_on(classifier):
+    with Job(classifier, *ENDLESS, "--timeout", 3, ranks=2) as job:
+        job.wait_for("step 3/")
+        pids = [job.pid_of(rank) for rank in range(2)]
         # Rank 0 stops within a wait, and wakes to find rank 1 still silent.
-        for rank, action, seconds in [
+        for rank, number, seconds in [
             (1, signal.SIGSTOP, 0.2),
             (0, signal.SIGSTOP, 3),
             (0, signal.SIGCONT, 2.2),
             (1, signal.SIGCONT, 0),
         ]:
-            os.kill(job.pids[rank], action)
+            os.kill(pids[rank], number)
             time.sleep(seconds)
-        job.wait_for_step(job.last_step() + 10)
+        job.wait_for(f"step {last_step(job) + 10}/")
 
 
 @pytest.mark.parametrize(

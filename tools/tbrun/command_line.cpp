@@ -1,11 +1,11 @@
 #include "tools/tbrun/command_line.h"
 
 #include "runtime/support/error.h"
+#include "runtime/support/files.h"
 #include "runtime/support/suggest.h"
 #include "tools/tbrun/option_table.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace tb::runtime {
 namespace {
@@ -22,6 +22,8 @@ void declareRunOptions(CLI::App& app, RunOptions& options, std::string& mode) {
   table.path("--data", "PATH", options.data, "The data set; without it, a synthetic benchmark");
   table.path("--eval-data", "PATH", options.evalData, "Evaluation data that lies elsewhere");
   table.path("--out", "DIR", options.out, "The run directory, which a stopped run resumes from");
+  table.path("--cache", "DIR", options.cache,
+             "Holds copies of s3:// and hf:// paths (~/.cache/tb)");
   table.path("--init", "FILE", options.init, "Starting weights: safetensors, or a checkpoint");
   table
       .add("--init-exclude", "PATTERN", options.initExclude,
@@ -90,17 +92,9 @@ void declareGpuOptions(CLI::App& app, CudaOptions& options, std::string& collect
   table.flag("--tf32", options.numerics.tf32, "Let f32 products round their operands to TF32");
   table.flag("--nondeterministic", options.numerics.nondeterministic,
              "Allow plans whose results vary between runs");
-  table.path("--plans", "FILE", options.plans, "Where plans are kept (~/.cache/tb/plans.json)");
+  table.path("--plans", "FILE", options.plans, "Where plans are kept (plans.json in --cache)");
   table.add("--collectives", "KIND", collectives, "auto (the default), nccl or mpi")
       ->check(CLI::IsMember({"auto", "nccl", "mpi"}).description(""));
-}
-
-/// Empty if the user has no home.
-std::filesystem::path defaultPlanFile() {
-  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", "tb"), {"HOME", ".cache/tb"}})
-    if (const char* folder = std::getenv(variable); folder != nullptr && *folder == '/')
-      return std::filesystem::path(folder) / below / "plans.json";
-  return {};
 }
 
 void declareReportOptions(CLI::App& app, RunOptions& options) {
@@ -157,7 +151,7 @@ CommandLine parseCommandLine(std::span<const std::string> arguments) {
   std::string artifact;
   std::string mode = "train";
   std::string collectives = "auto";
-  line.options.cuda.plans = defaultPlanFile();
+  line.options.cache = cacheFolder();
   CLI::App app("Trains, evaluates or runs a model that tbc has compiled, alone or under mpirun.",
                "tbrun");
   app.get_formatter()->column_width(kHelpColumn);
@@ -186,6 +180,8 @@ CommandLine parseCommandLine(std::span<const std::string> arguments) {
   if (artifact.empty() && !line.wantsHelp && !line.wantsVersion)
     throw missingArtifact(line);
   line.artifact = artifact;
+  if (line.options.cuda.plans.empty() && !line.options.cache.empty())
+    line.options.cuda.plans = line.options.cache / "plans.json";
   if (mode != "train")
     line.options.mode = mode == "eval" ? Mode::Eval : Mode::Predict;
   if (collectives != "auto")

@@ -1,10 +1,10 @@
 #include "runtime/comm/watchdog.h"
 #include "runtime/train/consistency.h"
 #include "runtime/train/preemption.h"
+#include "runtime/train/remote_files.h"
 #include "runtime/train/run.h"
 #include "tools/tbrun/command_line.h"
-
-#include <fmt/ranges.h>
+#include "tools/tbrun/launch_record.h"
 
 #include <algorithm>
 #include <csignal>
@@ -15,8 +15,9 @@ using namespace tb::runtime;
 
 namespace {
 
-Outcome execute(std::span<const std::string> arguments, Communicator& communicator, Log& log) {
-  const CommandLine line = parseCommandLine(arguments);
+Outcome execute(std::span<const std::string> command, RemoteFiles& remote,
+                Communicator& communicator, Log& log) {
+  const CommandLine line = parseCommandLine(command.subspan(1));
   if (line.wantsVersion) {
     log.info("tbrun {}", TB_VERSION);
     return Outcome::Finished;
@@ -38,10 +39,10 @@ Outcome execute(std::span<const std::string> arguments, Communicator& communicat
     if (std::ranges::count(line.ownOptions, optionName(setting.variable.name)) > 0)
       log.warn("the model's setting `{}` keeps its default: {} is an option of tbrun itself",
                setting.variable.name, optionName(setting.variable.name));
-  log.record(fmt::format("tbrun {}: {}", TB_VERSION, fmt::join(arguments, " ")));
   communicator.watchdog().setTimeout(line.options.timeoutSeconds);
   checkSameLaunch(artifact, line.options, settings, communicator);
-  return run(artifact, line.options, settings, communicator, log);
+  recordLaunch(command, communicator, log);
+  return run(artifact, line.options, settings, remote, communicator, log);
 }
 
 } // namespace
@@ -53,11 +54,15 @@ int main(int argc, char** argv) {
   catchStopSignals();
 
   Log log;
-  const auto communicator = connect([&](const std::string& message) { log.error(message); });
+  RemoteFiles remote(log);
+  const auto communicator = connect([&](const std::string& message) {
+    log.error(message);
+    remote.salvage();
+  });
   log.setConsole(communicator->isRoot() ? detectConsole(startedByLauncher()) : Console::Quiet);
   Outcome outcome = Outcome::Finished;
   try {
-    outcome = execute(std::vector<std::string>(argv + 1, argv + argc), *communicator, log);
+    outcome = execute(std::vector<std::string>(argv, argv + argc), remote, *communicator, log);
   } catch (const std::bad_alloc&) {
     communicator->fail("out of memory");
   } catch (const std::exception& error) {
