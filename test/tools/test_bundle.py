@@ -157,7 +157,9 @@ def test_only_what_the_machine_lacks_comes_from_wheels_and_the_bundle(tmp_path, 
     monkeypatch.setattr("bundle.host.NVIDIA_LIBRARIES", ["libm.so.6", "libsample.so.1"])
     monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
     (tmp_path / "bin").mkdir()
-    for status, fallback in (0, ""), (127, f":{tmp_path}/lib/mpi"):
+    fallbacks = f":{tmp_path}/lib/curl:{tmp_path}/lib/mpi"
+    for status, curl, fallback in (0, "libm.so.6", ""), (127, "libabsent.so.1", fallbacks):
+        monkeypatch.setattr("bundle.host.CURL_LIBRARIES", [curl])
         write_script(tmp_path / "bin" / "tbrun", f"exit {status}")
         host = examine_host(tmp_path, tmp_path)
         assert host.env["LD_LIBRARY_PATH"] == f"{tmp_path}/lib:{wheel}{fallback}"
@@ -165,12 +167,15 @@ def test_only_what_the_machine_lacks_comes_from_wheels_and_the_bundle(tmp_path, 
 
 
 def test_it_holds_all_libraries_but_the_system_s(bundle):
-    env = {"LD_LIBRARY_PATH": f"{bundle}/lib:{bundle}/lib/mpi"}
+    env = {"LD_LIBRARY_PATH": f"{bundle}/lib:{bundle}/lib/curl:{bundle}/lib/mpi"}
     listing = run("ldd", *(bundle / "bin").iterdir(), env=env).stdout
     paths = [Path(path) for path in re.findall(r"=> (.*) \(", listing)]
     outside = {path.name.split(".")[0] for path in paths if bundle not in path.parents}
-    assert outside <= {"libc", "libm", "libdl", "libpthread", "librt", "libgcc_s", "libstdc++"}
+    assert outside <= {
+        f"lib{name}" for name in ("c", "m", "dl", "pthread", "resolv", "rt", "gcc_s", "stdc++")
+    }
     assert bundle / "lib" / "mpi" / "libmpi.so.40" in paths
+    assert bundle / "lib" / "curl" / "libcrypto.so.3" in paths
     assert bundle / "lib" / "libz.so.1" in paths
 
 

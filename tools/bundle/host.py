@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 NVIDIA_LIBRARIES = "libcudnn.so.9", "libcublasLt.so.13", "libnccl.so.2"
+CURL_LIBRARIES = ["libcurl.so.4", "libcrypto.so.3"]
 # A broken driver can hang whatever asks it anything.
 _QUESTION_SECONDS = 30
 
@@ -44,14 +45,21 @@ def examine_host(bundle: Path, scratch: Path) -> Host:
     def search_too(folder: Path) -> None:
         env["LD_LIBRARY_PATH"] = _join(env.get("LD_LIBRARY_PATH"), folder)
 
+    def can_load(library: str) -> bool:
+        script = f"import ctypes; ctypes.CDLL('{library}')"
+        return _ask(env, sys.executable, "-c", script) is not None
+
     search_too(bundle / "lib")
     notes = []
     for library in NVIDIA_LIBRARIES:
-        if _ask(env, sys.executable, "-c", f"import ctypes; ctypes.CDLL('{library}')") is not None:
+        if can_load(library):
             continue
         if wheel := _find_in_wheels(library):
             search_too(wheel.parent)
         notes.append(f"{library}: {wheel or 'not on the library path, nor in a wheel'}")
+
+    if not all(map(can_load, CURL_LIBRARIES)):
+        search_too(bundle / "lib" / "curl")
 
     has_mpi = _ask(env, bundle / "bin" / "tbrun", "--version") is not None
     if not has_mpi:

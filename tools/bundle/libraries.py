@@ -7,24 +7,28 @@ from pathlib import Path
 from benchmark.process import execute
 
 # Every machine has these, and its own must be used: NVIDIA's libraries are linked against them.
-_OF_THE_SYSTEM = re.compile(r"(ld-linux.*|lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|util))\.so")
-_MPI = "libmpi.so"
+_OF_THE_SYSTEM = re.compile(r"(ld-linux.*|lib(c|dl|gcc_s|m|pthread|resolv|rt|stdc\+\+|util))\.so")
+# The bundle's copies of these serve only where the host has none: mpirun needs the host's own MPI,
+# and Python and ssh its OpenSSL.
+_FALLBACKS = {"mpi": ("libmpi",), "curl": ("libcurl.so", "libcrypto.so")}
 
 
 def copy_libraries(programs: list[Path], folder: Path) -> None:
-    """What only Open MPI needs goes to the subfolder `mpi`, since mpirun needs the host's own."""
+    """What only one of the fallbacks needs goes to a subfolder of that name."""
     libraries = _needed_by(*programs)
-    mpi = {name: path for name, path in libraries.items() if name.startswith(_MPI)}
-    under_mpi = _needed_by(*mpi.values())
+    groups = {}
+    for group, prefixes in _FALLBACKS.items():
+        roots = {name: path for name, path in libraries.items() if name.startswith(prefixes)}
+        groups[group] = roots | _needed_by(*roots.values())
+        (folder / group).mkdir(parents=True)
     others = [
-        path
-        for name, path in libraries.items()
-        if name not in under_mpi and not name.startswith("libmpi")
+        path for name, path in libraries.items() if all(name not in g for g in groups.values())
     ]
-    only_for_mpi = (mpi | under_mpi).keys() - _needed_by(*others).keys()
-    (folder / "mpi").mkdir(parents=True)
+    common = _needed_by(*others)
     for name, path in libraries.items():
-        shutil.copyfile(path, (folder / "mpi" if name in only_for_mpi else folder) / name)
+        users = [group for group, members in groups.items() if name in members]
+        is_private = len(users) == 1 and name not in common
+        shutil.copyfile(path, (folder / users[0] if is_private else folder) / name)
 
 
 def _needed_by(*files: Path) -> dict[str, Path]:
