@@ -7,23 +7,12 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
-#include <numeric>
-
 using namespace mlir;
 
 namespace tb {
 namespace {
 
 bool isZero(Value value) { return matchPattern(value, m_Zero()); }
-
-/// No load is faster for a promise of more.
-constexpr int64_t kMaxAlignment = 16;
-
-unsigned alignmentOf(Type type, int64_t multiple = 1) {
-  Type element = getElementTypeOrSelf(type);
-  int64_t bytes = element.isIntOrFloat() ? element.getIntOrFloatBitWidth() / 8 : alignof(void*);
-  return std::gcd(bytes * multiple, kMaxAlignment);
-}
 
 template <typename Op>
 Value binary(CodeBuilder& code, Value lhs, Value rhs) {
@@ -63,6 +52,30 @@ Value CodeBuilder::lane(Value vector, int64_t number) {
   return create<vector::ExtractOp>(vector, number);
 }
 
+Value CodeBuilder::interleave(ArrayRef<Value> parts) {
+  int64_t count = std::ssize(parts);
+  Value vector = spread(parts.front());
+  SmallVector<int64_t> picks;
+  for (int64_t lane = 0; lane < lanes_; ++lane)
+    picks.push_back(lane / count);
+  vector = shuffle(vector, vector, picks);
+  for (int64_t part = 1; part < count; ++part) {
+    for (int64_t lane = 0; lane < lanes_; ++lane)
+      picks[lane] = lane % count == part ? lanes_ + lane / count : lane;
+    vector = shuffle(vector, spread(parts[part]), picks);
+  }
+  return vector;
+}
+
+Value CodeBuilder::moveMask(Value mask, function_ref<int64_t(int64_t)> pick) {
+  auto picks = llvm::map_to_vector(llvm::seq(lanes_), [&](int64_t lane) {
+    int64_t source = pick(lane);
+    return source >= 0 && source < lanes_ ? source : lanes_;
+  });
+  return builder_.createOrFold<vector::ShuffleOp>(loc_, mask ? mask : firstLanes(lanes_),
+                                                  firstLanes(0), picks);
+}
+
 Value CodeBuilder::constant(TypedAttr value) {
   if (Type scalar = scalarOf(value.getType()); scalar != value.getType())
     value = builder_.getIntegerAttr(scalar, cast<FloatAttr>(value).getValue().bitcastToAPInt());
@@ -95,6 +108,10 @@ Value CodeBuilder::div(Value lhs, int64_t rhs) {
   return rhs == 1 || isZero(lhs) ? lhs : create<arith::DivUIOp>(lhs, integerLike(lhs, rhs));
 }
 
+Value CodeBuilder::divSigned(Value lhs, int64_t rhs) {
+  return create<arith::DivSIOp>(lhs, integerLike(lhs, rhs));
+}
+
 Value CodeBuilder::rem(Value lhs, int64_t rhs) {
   if (rhs == 1 || isZero(lhs))
     return integerLike(lhs, 0);
@@ -125,6 +142,12 @@ Value CodeBuilder::multiplyAdd(Value lhs, Value rhs, Value addend) {
 
 Value CodeBuilder::reinterpret(Value value, Type type) {
   return value.getType() == type ? value : create<LLVM::BitcastOp>(type, value);
+}
+
+Value CodeBuilder::firstLanes(int64_t count) {
+  SmallVector<bool> isOn(lanes_, false);
+  std::fill_n(isOn.begin(), count, true);
+  return constant(cast<TypedAttr>(builder_.getBoolVectorAttr(isOn)));
 }
 
 Value CodeBuilder::both(Value lhs, Value rhs) {
@@ -200,71 +223,6 @@ Value CodeBuilder::choose(Value condition, Type type, Producer onTrue, Producer 
   fill(branch.thenBlock(), onTrue);
   fill(branch.elseBlock(), onFalse);
   return branch.getResult(0);
-}
-
-Type CodeBuilder::pointerType() { return LLVM::LLVMPointerType::get(builder_.getContext()); }
-
-Type CodeBuilder::storageType(Type element) {
-  return element.isInteger(1) ? builder_.getI8Type() : scalarOf(element);
-}
-
-Value CodeBuilder::fromStorage(Value value, Type element) {
-  if (!element.isInteger(1))
-    return value;
-  return create<arith::CmpIOp>(arith::CmpIPredicate::ne, value, integerLike(value, 0));
-}
-
-Value CodeBuilder::advance(Value pointer, Type element, Value offset) {
-  if (!isVector(offset) && isZero(offset))
-    return pointer;
-  return create<LLVM::GEPOp>(typeLike(offset, pointerType()), storageType(element), pointer,
-                             ValueRange{offset});
-}
-
-Value CodeBuilder::loadScalar(Value address, Type element) {
-  Type type = storageType(element);
-  return fromStorage(create<LLVM::LoadOp>(type, address, alignmentOf(type)), element);
-}
-
-Value CodeBuilder::loadVector(Value address, Type element, Value mask, int64_t multiple) {
-  Type type = vectorOf(storageType(element));
-  if (!mask)
-    return fromStorage(create<LLVM::LoadOp>(type, address, alignmentOf(type, multiple)), element);
-  return fromStorage(create<LLVM::MaskedLoadOp>(type, address, mask, zero(type), alignmentOf(type)),
-                     element);
-}
-
-Value CodeBuilder::gather(Value pointer, Type element, Value offsets, Value mask) {
-  Type type = vectorOf(storageType(element));
-  if (!mask)
-    mask = spread(constant(builder_.getBoolAttr(true)));
-  return fromStorage(create<LLVM::masked_gather>(type, advance(pointer, element, offsets), mask,
-                                                 ValueRange{zero(type)}, alignmentOf(type)),
-                     element);
-}
-
-void CodeBuilder::store(Value address, Value value, Value mask, int64_t multiple) {
-  if (getElementTypeOrSelf(value).isInteger(1))
-    value = create<arith::ExtUIOp>(typeLike(value, builder_.getI8Type()), value);
-  if (mask)
-    create<LLVM::MaskedStoreOp>(spread(value), address, mask, alignmentOf(value.getType()));
-  else
-    create<LLVM::StoreOp>(value, address, alignmentOf(value.getType(), multiple));
-}
-
-Value CodeBuilder::local(Value initial) {
-  Value address;
-  {
-    // Only allocations in the entry block are promoted to registers.
-    OpBuilder::InsertionGuard guard(builder_);
-    Region* region = builder_.getInsertionBlock()->getParent();
-    while (!region->getParentOp()->hasTrait<OpTrait::IsIsolatedFromAbove>())
-      region = region->getParentRegion();
-    builder_.setInsertionPointToStart(&region->front());
-    address = create<LLVM::AllocaOp>(pointerType(), initial.getType(), index(1));
-  }
-  store(address, initial);
-  return address;
 }
 
 } // namespace tb

@@ -50,6 +50,10 @@ public:
   /// Lane i of the result is lane `picks[i]` of `lhs` followed by `rhs`.
   Value shuffle(Value lhs, Value rhs, llvm::ArrayRef<int64_t> picks);
   Value lane(Value vector, int64_t number);
+  /// The first lanes of the parts, one from each in turn.
+  Value interleave(llvm::ArrayRef<Value> parts);
+  /// The mask whose lane i is lane `pick(i)` of `mask`, or off where there is no such lane.
+  Value moveMask(Value mask, llvm::function_ref<int64_t(int64_t)> pick);
 
   // Constants.
 
@@ -59,7 +63,7 @@ public:
   /// An integer of the same type as `like`.
   Value integerLike(Value like, int64_t value);
 
-  // Integer arithmetic. Division, remainder and order are unsigned.
+  // Integer arithmetic. Division, remainder and order are unsigned unless they say otherwise.
 
   Value add(Value lhs, Value rhs);
   Value add(Value lhs, int64_t rhs) { return add(lhs, integerLike(lhs, rhs)); }
@@ -67,6 +71,7 @@ public:
   Value mul(Value lhs, Value rhs);
   Value mul(Value lhs, int64_t rhs) { return mul(lhs, integerLike(lhs, rhs)); }
   Value div(Value lhs, int64_t rhs);
+  Value divSigned(Value lhs, int64_t rhs);
   Value rem(Value lhs, int64_t rhs);
   Value min(Value lhs, int64_t rhs);
   Value below(Value lhs, Value rhs);
@@ -82,6 +87,8 @@ public:
 
   // Conditions. A null condition is true.
 
+  /// The constant mask of the first `count` lanes.
+  Value firstLanes(int64_t count);
   Value both(Value lhs, Value rhs);
   Value select(Value condition, Value onTrue, Value onFalse);
 
@@ -100,9 +107,13 @@ public:
   // stands for any number.
 
   Type pointerType();
+  /// A hint that the cache line at `address`, which may be anything, will soon be read.
+  void prefetch(Value address);
   Value advance(Value pointer, Type element, Value offset);
   Value loadScalar(Value address, Type element);
   Value loadVector(Value address, Type element, Value mask = {}, int64_t multiple = 1);
+  /// Lane l is the element `l * step` after the address.
+  Value loadStrided(Value address, Type element, int64_t step, Value mask);
   Value gather(Value pointer, Type element, Value offsets, Value mask);
   void store(Value address, Value value, Value mask = {}, int64_t multiple = 1);
   /// The address of a local variable that starts as `initial`. It ends up in a register.
@@ -111,6 +122,8 @@ public:
 private:
   Type storageType(Type element);
   Value fromStorage(Value value, Type element);
+  using PieceVisitor = llvm::function_ref<void(int64_t first, int64_t count)>;
+  bool splitIntoPieces(Value mask, PieceVisitor visit) const;
 
   mlir::OpBuilder builder_;
   mlir::Location loc_;

@@ -5,6 +5,24 @@
 using namespace mlir;
 
 namespace tb {
+namespace {
+
+/// The quotient by `divisor`, if the bounds leave only one.
+std::optional<int64_t> fixedQuotient(const Coord& coord, int64_t divisor) {
+  if (!coord.bounds || coord.bounds->low < 0 ||
+      coord.bounds->low / divisor != coord.bounds->high / divisor)
+    return std::nullopt;
+  return coord.bounds->low / divisor;
+}
+
+} // namespace
+
+Coord Coord::within(int64_t size) const {
+  Bounds known = bounds.value_or(Bounds{0, size - 1});
+  return {base, step, multiple,
+          Bounds{std::clamp<int64_t>(known.low, 0, size - 1),
+                 std::clamp<int64_t>(known.high, 0, size - 1)}};
+}
 
 Value CoordMath::lanes(const Coord& coord) {
   if (coord.isScattered())
@@ -16,13 +34,22 @@ Value CoordMath::lanes(const Coord& coord) {
 Value CoordMath::value(const Coord& coord) { return coord.isUniform() ? coord.base : lanes(coord); }
 
 Coord CoordMath::add(const Coord& lhs, const Coord& rhs) {
+  std::optional<Bounds> bounds;
+  if (lhs.bounds && rhs.bounds)
+    bounds = {lhs.bounds->low + rhs.bounds->low, lhs.bounds->high + rhs.bounds->high};
   if (lhs.isScattered() || rhs.isScattered())
-    return {code_.add(lanes(lhs), lanes(rhs))};
-  return {code_.add(lhs.base, rhs.base), lhs.step + rhs.step, std::gcd(lhs.multiple, rhs.multiple)};
+    return {.base = code_.add(lanes(lhs), lanes(rhs)), .bounds = bounds};
+  return {code_.add(lhs.base, rhs.base), lhs.step + rhs.step, std::gcd(lhs.multiple, rhs.multiple),
+          bounds};
 }
 
 Coord CoordMath::mul(const Coord& lhs, int64_t rhs) {
-  return {code_.mul(lhs.base, rhs), lhs.step * rhs, lhs.multiple * std::abs(rhs)};
+  std::optional<Bounds> bounds;
+  if (lhs.bounds) {
+    auto [low, high] = std::minmax({lhs.bounds->low * rhs, lhs.bounds->high * rhs});
+    bounds = {low, high};
+  }
+  return {code_.mul(lhs.base, rhs), lhs.step * rhs, lhs.multiple * std::abs(rhs), bounds};
 }
 
 /// Whether all lanes have the same quotient by `blockSize`.
@@ -34,12 +61,16 @@ bool CoordMath::staysInOneBlock(const Coord& coord, int64_t blockSize) const {
 Coord CoordMath::div(const Coord& lhs, int64_t rhs) {
   if (rhs == 1)
     return lhs;
+  if (std::optional<int64_t> quotient = fixedQuotient(lhs, rhs))
+    return constant(*quotient);
   return {code_.div(staysInOneBlock(lhs, rhs) ? lhs.base : lanes(lhs), rhs)};
 }
 
 Coord CoordMath::rem(const Coord& lhs, int64_t rhs) {
   if (rhs == 1)
     return constant(0);
+  if (std::optional<int64_t> quotient = fixedQuotient(lhs, rhs))
+    return add(lhs, -*quotient * rhs);
   if (staysInOneBlock(lhs, rhs))
     return {code_.rem(lhs.base, rhs), lhs.step, std::gcd(lhs.multiple, rhs)};
   return {code_.rem(lanes(lhs), rhs)};

@@ -9,6 +9,9 @@ using namespace mlir;
 namespace tb {
 namespace {
 
+/// Up to this distance between lanes, whole vectors and shuffles are faster than a gather.
+constexpr int64_t kMaxShuffledStep = 4;
+
 bool isUniform(const Point& point) {
   return llvm::all_of(point.coords, [](const Coord& coord) { return coord.isUniform(); }) &&
          (!point.position || point.position->isUniform());
@@ -37,13 +40,16 @@ Value ElementEmitter::compute(Value tensor, Point& point) {
     auto operands = llvm::map_to_vector(op->getOperands(), [&](Value x) { return emit(x, point); });
     return emitPointwise(code_, op, operands);
   }
+  Point bounded{.position = point.position, .mask = point.mask};
+  for (auto [coord, size] : llvm::zip_equal(point.coords, shapeOf(tensor)))
+    bounded.coords.push_back(coord.within(size));
   return llvm::TypeSwitch<Operation*, Value>(op)
       .Case([&](ConstantOp splat) {
         return code_.constant(cast<TypedAttr>(splat.getValue().getSplatValue<Attribute>()));
       })
       .Case<IotaOp, BroadcastOp, ReshapeOp, TransposeOp, ReverseOp, SliceOp, PadOp, ConcatOp,
             WindowOp, OverlapAddOp, GatherOp>(
-          [&](auto typed) { return emitIndexing(typed, point); })
+          [&](auto typed) { return emitIndexing(typed, bounded); })
       .DefaultUnreachable("a hero's result is read away from the hero's own loop");
 }
 
@@ -57,9 +63,14 @@ Value ElementEmitter::load(BlockArgument operand, const Point& point) {
     Value offset = point.mask ? code_.min(position.base, last) : position.base;
     return code_.loadScalar(code_.advance(pointer, element, offset), element);
   }
+  if (position.isContiguous() && point.lookAhead != 0)
+    code_.prefetch(code_.advance(pointer, element, code_.add(position.base, point.lookAhead)));
   if (position.isContiguous())
     return code_.loadVector(code_.advance(pointer, element, position.base), element, point.mask,
                             position.multiple);
+  if (!position.isScattered() && position.step > 1 && position.step <= kMaxShuffledStep)
+    return code_.loadStrided(code_.advance(pointer, element, position.base), element, position.step,
+                             point.mask);
   return code_.gather(pointer, element, math_.value(position), point.mask);
 }
 
@@ -121,7 +132,34 @@ Value ElementEmitter::emitIndexing(ReshapeOp op, const Point& point) {
   return emit(op.getInput(), source);
 }
 
+/// Where a vector runs along the last two axes and holds the last one several times over, each
+/// element of that axis gives a shorter run of its own. Returns null elsewhere.
+Value ElementEmitter::emitInterleaved(TransposeOp op, const Point& point) {
+  int64_t ways = shapeOf(op).back();
+  if (ways == 1 || ways > kMaxShuffledStep || ways >= code_.lanes() || code_.lanes() % ways != 0 ||
+      !point.position || !point.position->isContiguous() || point.position->multiple % ways != 0 ||
+      point.coords.size() < 2 || !point.coords.back().isScattered() ||
+      !llvm::all_of(ArrayRef(point.coords).drop_back(2), std::mem_fn(&Coord::isUniform)))
+    return nullptr;
+  Coords coords = point.coords;
+  Coord& last = coords.back();
+  Coord& run = coords[coords.size() - 2];
+  run = last = math_.constant(0);
+  Value offset = code_.sub(point.position->base, math_.flatten(coords, shapeOf(op)).base);
+  run = {code_.divSigned(offset, ways), 1};
+
+  SmallVector<Value> parts;
+  for (int64_t way = 0; way < ways; ++way) {
+    last = math_.constant(way);
+    parts.push_back(emitAt(
+        op, coords, code_.moveMask(point.mask, [&](int64_t lane) { return lane * ways + way; })));
+  }
+  return code_.interleave(parts);
+}
+
 Value ElementEmitter::emitIndexing(TransposeOp op, const Point& point) {
+  if (Value value = emitInterleaved(op, point))
+    return value;
   Coords coords(point.coords.size());
   for (auto [axis, source] : llvm::enumerate(op.getPermutation()))
     coords[source] = point.coords[axis];
@@ -149,7 +187,8 @@ Value ElementEmitter::emitIndexing(PadOp op, const Point& point) {
            point.coords, op.getStarts(), op.getStrides(), shapeOf(op.getInput()), shapeOf(op))) {
     Coord offset = math_.add(coord, -start);
     if (size != paddedSize) {
-      conditions.push_back(math_.inRange(offset, (size - 1) * stride + 1));
+      if (int64_t extent = (size - 1) * stride + 1; !offset.isWithin(extent))
+        conditions.push_back(math_.inRange(offset, extent));
       if (stride > 1)
         conditions.push_back(math_.inRange(math_.rem(offset, stride), 1));
     }
@@ -172,13 +211,17 @@ Value ElementEmitter::emitPieces(ValueRange pieces, int64_t axis, const Point& p
   Coords coords = point.coords;
   for (Value piece : pieces) {
     int64_t size = shapeOf(piece)[axis];
-    SmallVector<Value> conditions = {math_.inRange(coords[axis], size)};
-    // A vector that runs along the axis meets only one or two pieces, and branches past the rest.
-    if (int64_t reach = code_.lanes() - 1; coords[axis].isContiguous())
-      conditions.push_back(code_.below(code_.add(coords[axis].base, reach), size + reach));
-    value = guard(
-        point, element, conditions, [&](Value mask) { return emitAt(piece, coords, mask); },
-        [&] { return value; });
+    if (coords[axis].isWithin(size))
+      return emitAt(piece, coords, point.mask);
+    if (!coords[axis].isOutside(size)) {
+      SmallVector<Value> conditions = {math_.inRange(coords[axis], size)};
+      // A vector that runs along the axis meets only one or two pieces, and branches past the rest.
+      if (int64_t reach = code_.lanes() - 1; coords[axis].isContiguous())
+        conditions.push_back(code_.below(code_.add(coords[axis].base, reach), size + reach));
+      value = guard(
+          point, element, conditions, [&](Value mask) { return emitAt(piece, coords, mask); },
+          [&] { return value; });
+    }
     coords[axis] = math_.add(coords[axis], -size);
   }
   return value;

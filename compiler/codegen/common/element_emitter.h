@@ -17,6 +17,8 @@ struct Point {
   std::optional<Coord> position;
   /// The lanes that are wanted; null for all. In the others, `coords` may be out of range.
   mlir::Value mask;
+  /// If not zero, operands that are read in place are prefetched this many elements further on.
+  int64_t lookAhead = 0;
   llvm::SmallDenseMap<mlir::Value, mlir::Value, 8> known = decltype(known)();
 };
 
@@ -51,6 +53,7 @@ private:
   Value emitIndexing(WindowOp op, const Point& point);
   Value emitIndexing(OverlapAddOp op, const Point& point);
   Value emitIndexing(GatherOp op, const Point& point);
+  Value emitInterleaved(TransposeOp op, const Point& point);
   Value emitPieces(mlir::ValueRange pieces, int64_t axis, const Point& point);
 
   CodeBuilder& code_;

@@ -10,6 +10,13 @@ namespace {
 /// Starting a tile (streaming in its filter, mostly) costs about as much as this many pixels.
 constexpr int64_t kTileOverheadPixels = 8;
 
+/// A tile reads a block of each pixel's channels, and the hardware does not foresee the jump to the
+/// next pixel. This is how many elements ahead to prefetch, in a tensor with `channels`.
+int64_t lookAhead(const Blocks& block, int64_t channels) {
+  constexpr int64_t kElementsInFlight = 1024;
+  return llvm::divideCeilSigned(kElementsInFlight, block.largest()) * channels;
+}
+
 /// Whether the input at `position` exists. Null if that holds for every position of a patch.
 Value isInside(CodeBuilder& code, const ConvAxis& axis, Value position) {
   int64_t last = (axis.patchSize(axis.outputs) - 1) * axis.spacing() - axis.padding;
@@ -80,7 +87,7 @@ void PixelTile::forEachVector(Value group, int64_t groups, const Block& channels
       Coord outputChannel =
           groups == 1 ? channel : math.add(math.mul({group}, groupChannels), channel);
       Point point{coords, math.add(math.mul(outputPixel, groups * groupChannels), outputChannel),
-                  mask};
+                  mask, lookAhead(channels.blocks, groups * groupChannels)};
       point.coords.push_back(outputChannel);
       visit(point, pixel, channel);
     });
@@ -123,7 +130,10 @@ void Patch::fill(KernelBuilder& kernel, Value patch, Value input, const PixelTil
   auto fillPixel = [&](Value target, const Coords& coords, Value inside) {
     auto copy = [&] {
       kernel.forEachVector(channels, [&](Coord channel, Value mask) {
-        Point point{.coords = coords, .mask = mask};
+        Point point{.coords = coords,
+                    .mask = mask,
+                    .lookAhead =
+                        columns.spacing() * lookAhead(channels.blocks, shapeOf(input).back())};
         point.coords.push_back(conv_.groups == 1
                                    ? channel
                                    : math.add(math.mul({group}, conv_.inputChannels), channel));

@@ -152,9 +152,7 @@ void KernelBuilder::forEachVector(const Block& block, VectorBody body) {
   }
   if (full < size) {
     Value isLast = single ? Value() : code_.below(code_.index(full), block.end);
-    code_.when(isLast, [&] {
-      body({code_.index(full), 1, full}, code_.below(code_.ramp(1), size - full));
-    });
+    code_.when(isLast, [&] { body({code_.index(full), 1, full}, code_.firstLanes(size - full)); });
   }
 }
 

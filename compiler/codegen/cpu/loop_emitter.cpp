@@ -19,6 +19,8 @@ constexpr int64_t kTermsPerPart = 128;
 /// that to average out. So a short sum down the rows gets shorter parts, which there cost little.
 constexpr int64_t kWantedParts = 64;
 constexpr int64_t kMinTermsPerPart = 16;
+/// A reduction over a few rows, such as a pool's window, is unrolled up to this many ops.
+constexpr int64_t kMaxUnrolledOps = 200;
 
 Sweep sweepOf(KernelBuilder& kernel, ReduceOp reduce) {
   ArrayRef<int64_t> shape = shapeOf(reduce ? reduce.getInput() : kernel.fusion().getResult(0));
@@ -61,6 +63,8 @@ public:
               sweep(keptRow, reducedRows, columns,
                     [&](Point& point, Coord) { writer.writeRow(point); });
               writer.endRow(code.add(code.mul(task[1], columnParts), task[2]), {keptRow});
+            } else if (isUnrolled()) {
+              reduceInRegisters(writer, keptRow, columns);
             } else {
               writer.beginColumns(task[1], math_.mul({keptRow}, sweep_.runSize()), columns);
               sweep(keptRow, reducedRows, columns,
@@ -72,6 +76,26 @@ public:
   }
 
 private:
+  bool isUnrolled() const {
+    auto ops = std::ssize(kernel_.fusion().getBody()->getOperations());
+    return sweep_.reducedRows() > 1 && reducedRows_.count() == 1 && sweep_.runSize() > 1 &&
+           sweep_.reducedRows() * ops <= kMaxUnrolledOps;
+  }
+
+  void reduceInRegisters(ResultWriter& writer, Value keptRow, const Block& columns) {
+    kernel_.forEachVector(columns, [&](Coord column, Value mask) {
+      writer.beginRow();
+      for (int64_t reducedRow = 0; reducedRow < sweep_.reducedRows(); ++reducedRow) {
+        Point point = sweep_.pointAt(
+            math_, sweep_.rowAt(math_, {keptRow}, math_.constant(reducedRow)), column);
+        point.mask = mask;
+        writer.writeRow(point);
+      }
+      writer.endLanes(kernel_.code().index(0),
+                      math_.add(math_.mul({keptRow}, sweep_.runSize()), column), mask);
+    });
+  }
+
   void sweep(Value keptRow, const Block& reducedRows, const Block& columns,
              function_ref<void(Point&, Coord column)> visit) {
     kernel_.forEach(reducedRows, [&](Value reducedRow) {

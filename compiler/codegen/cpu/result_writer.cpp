@@ -20,6 +20,7 @@ ResultWriter::ResultWriter(KernelBuilder& kernel, int64_t parts) : kernel_(kerne
 
 /// Reads everything before it stores anything, since a result may overwrite an operand.
 SmallVector<Value> ResultWriter::storeAndGetTerms(Point& point) {
+  CodeBuilder& code = kernel_.code();
   auto terms =
       llvm::map_to_vector(inputs_, [&](Value input) { return kernel_.evaluate(input, point); });
   for (auto [number, tensor] : plain_)
@@ -27,6 +28,9 @@ SmallVector<Value> ResultWriter::storeAndGetTerms(Point& point) {
   for (auto [number, tensor] : plain_) {
     Coord position =
         point.position ? *point.position : kernel_.math().flatten(point.coords, shapeOf(tensor));
+    if (point.lookAhead != 0 && position.isContiguous())
+      code.prefetch(code.advance(kernel_.result(number), elementType(tensor),
+                                 code.add(position.base, point.lookAhead)));
     kernel_.store(kernel_.result(number), position, kernel_.evaluate(tensor, point), point.mask);
   }
   return terms;
@@ -80,6 +84,12 @@ void ResultWriter::endRow(Value part, const Coord& element) {
         emitCombineLanes(code, partial.combiner(), code.loadVector(accumulator, partial.element()));
     kernel_.store(partial.part(part), element, total, nullptr);
   }
+}
+
+void ResultWriter::endLanes(Value part, const Coord& elements, Value mask) {
+  for (auto [partial, accumulator] : llvm::zip_equal(partials_, accumulators_))
+    kernel_.store(partial.part(part), elements,
+                  kernel_.code().loadVector(accumulator, partial.element()), mask);
 }
 
 } // namespace tb::cpu

@@ -16,10 +16,13 @@ public:
   /// `column` lies in the block that was begun.
   void writeColumns(Point& point, const Coord& column);
 
-  /// Starts sums whose lanes all belong to one element of the result.
+  /// Starts sums in registers.
   void beginRow();
   void writeRow(Point& point);
+  /// Ends them, where all lanes belong to one element of the result.
   void endRow(mlir::Value part, const Coord& element);
+  /// Ends them, where the lanes are separate elements.
+  void endLanes(mlir::Value part, const Coord& elements, mlir::Value mask);
 
   /// Adds what has to follow the sweep.
   void finish() { PartialResult::combine(kernel_, partials_); }

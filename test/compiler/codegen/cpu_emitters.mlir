@@ -4,6 +4,7 @@
 // RUN: split-file %s %t
 // RUN: %{emit} %t/channels.mlir | FileCheck %t/channels.mlir --implicit-check-not gather
 // RUN: %{emit} %t/ragged.mlir | FileCheck %t/ragged.mlir
+// RUN: %{emit} %t/interleaved.mlir | FileCheck %t/interleaved.mlir --implicit-check-not gather
 // RUN: %{emit} %t/long_sum.mlir | FileCheck %t/long_sum.mlir
 // RUN: %{emit} %t/products.mlir | FileCheck %t/products.mlir
 
@@ -25,18 +26,34 @@ func.func @update() {
 }
 
 //--- ragged.mlir
-// Rows of 7 are swept as one run of 35, of which only the last 3 are masked.
-//      CHECK: scf.for
-//  CHECK-NOT: masked
-//      CHECK:   llvm.store {{.+}} : vector<8xf32>
-//      CHECK: arith.constant dense<3> : vector<8xi32>
-//      CHECK: llvm.intr.masked.store
+// Rows of 7 are swept as one run of 35, whose last 3 are stored as 2 and 1.
+// CHECK: scf.for
+// CHECK:   llvm.store {{.+}} : vector<8xf32>
+// CHECK: llvm.store {{.+}} : vector<2xf32>
+// CHECK: llvm.store {{.+}} : vector<1xf32>
 !rows = tensor<5x7xf32>
 tb.variable state @x : !rows
 func.func @update() {
   %x = tb.load @x : !rows
   %y = tb.neg %x : !rows
   tb.store @x, %y : !rows
+  return
+}
+
+//--- interleaved.mlir
+// Two runs are woven together, and taken apart, by whole vectors and shuffles.
+// CHECK-COUNT-2: vector.shuffle
+!runs = tensor<3x2x58xf32>
+!pairs = tensor<3x58x2xf32>
+tb.variable state @runs : !runs
+tb.variable state @pairs : !pairs
+func.func @update() {
+  %runs = tb.load @runs : !runs
+  %pairs = tb.load @pairs : !pairs
+  %woven = tb.transpose %runs {permutation = array<i64: 0, 2, 1>} : (!runs) -> !pairs
+  %apart = tb.transpose %pairs {permutation = array<i64: 0, 2, 1>} : (!pairs) -> !runs
+  tb.store @pairs, %woven : !pairs
+  tb.store @runs, %apart : !runs
   return
 }
 
