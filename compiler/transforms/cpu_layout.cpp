@@ -9,7 +9,8 @@
 // the input's gradient is therefore a dense convolution with its own taps, and no zero is
 // multiplied. Fusion later folds the interleaving into whatever reads the gradient.
 //
-// conv_method.h says which convolutions are depthwise or Winograd's, with filters of their own.
+// conv_method.h says which convolutions are depthwise or Winograd's, with filters of their own,
+// and which groups are so narrow that several are joined, with zeros between them in the filter.
 //
 // 16-bit operands are widened, and the result is rounded. With a bf16 dot product they are paired
 // instead, each element with the one that lies half of a summed axis further on.
@@ -80,10 +81,17 @@ public:
   Value lower(ConvFilterGradOp op) {
     Value input = asFactors(op.getInput(), 0);
     Value output = asFactors(op.getOutput(), 0);
-    return b_.cast(b_.create<ConvFilterGradOp>(sumsOf(input, shapeOf(op)), input, output,
-                                               op.getStrides(), op.getDilations(), op.getPadding(),
-                                               op.getGroups()),
-                   elementType(op));
+    Dims f(shapeOf(op));
+    int64_t groups = op.getGroups();
+    int64_t joined = cpu::groupsToJoin(groups, f[0] / groups, f[1]);
+    Value sums = b_.create<ConvFilterGradOp>(sumsOf(input, {f[0], joined * f[1], f[2], f[3]}),
+                                             input, output, op.getStrides(), op.getDilations(),
+                                             op.getPadding(), groups / joined);
+    if (joined > 1) {
+      sums = b_.reshape(sums, {groups / joined, joined, f[0] / groups, joined, f[1] * f[2] * f[3]});
+      sums = b_.reshape(b_.sum(keepDiagonal(sums), {3}), f);
+    }
+    return b_.cast(sums, elementType(op));
   }
 
   Value lower(ConvOp op) {
@@ -156,7 +164,28 @@ private:
 
   Value splitGroups(Value filter, int64_t groups) {
     ArrayRef<int64_t> f = shapeOf(filter);
-    return b_.reshape(filter, {groups, f[0] / groups, f[1], f[2], f[3]});
+    return joinGroups(b_.reshape(filter, {groups, f[0] / groups, f[1], f[2], f[3]}));
+  }
+
+  /// Zeroes what links one group to another in [joined groups, group, O, group, I * KH * KW].
+  Value keepDiagonal(Value blocks) {
+    auto group = [&](int64_t axis) {
+      return b_.iota(shapeOf(blocks), b_.builder().getI32Type(), axis);
+    };
+    return b_.select(b_.compare(Predicate::Eq, group(1), group(3)), blocks, b_.zerosLike(blocks));
+  }
+
+  /// The filter of fewer, wider groups that does the same. Both are [groups, O, I, KH, KW].
+  Value joinGroups(Value filter) {
+    Dims f(shapeOf(filter));
+    int64_t joined = cpu::groupsToJoin(f[0], f[1], f[2]);
+    if (joined == 1)
+      return filter;
+    int64_t row = f[2] * f[3] * f[4];
+    Value blocks = b_.broadcast(b_.reshape(widen(filter), {f[0] / joined, joined, f[1], row}),
+                                {f[0] / joined, joined, f[1], joined, row}, {0, 1, 2, 4});
+    return b_.reshape(b_.cast(keepDiagonal(blocks), elementType(filter)),
+                      {f[0] / joined, joined * f[1], joined * f[2], f[3], f[4]});
   }
 
   /// `filter` is [groups, O, I, KH, KW].
@@ -164,9 +193,9 @@ private:
                  DimsRef padding) {
     Type element = elementType(input);
     ArrayRef<int64_t> x = shapeOf(input);
-    int64_t groups = shapeOf(filter).front();
     filter = asFactors(filter, 2);
     ArrayRef<int64_t> f = shapeOf(filter);
+    int64_t groups = f[0];
     if (elementType(filter).isInteger())
       input = b_.reshape(asFactors(b_.reshape(input, {x[0], x[1], x[2], groups, x[3] / groups}), 4),
                          {x[0], x[1], x[2], groups * f[2]});

@@ -9,6 +9,19 @@
 
 namespace tb::cpu {
 
+/// How many neighbouring groups, of so many output and input channels each, to treat as one. A
+/// group narrower than a cache line wastes more, in memory traffic and idle lanes, than the zeros
+/// do.
+inline int64_t groupsToJoin(int64_t groups, int64_t outputs, int64_t inputs) {
+  constexpr int64_t kWantedChannels = 16;
+  if (outputs * inputs == 1)
+    return 1;
+  int64_t joined = std::clamp<int64_t>(kWantedChannels / std::max(outputs, inputs), 1, groups);
+  while (groups % joined != 0)
+    --joined;
+  return joined;
+}
+
 /// `filter` is [groups, O, I, KH, KW] and `output` [N, H, W, C]. `factor` is the type multiplied.
 inline ConvMethod chooseConvMethod(DimsRef filter, DimsRef output, DimsRef strides,
                                    DimsRef dilations, mlir::Type factor) {

@@ -8,9 +8,15 @@ using namespace mlir;
 namespace tb::cpu {
 namespace {
 
-constexpr int64_t kWantedTasks = 16;
-/// With fewer pixels than this, writing a partial result would cost a task more than a few percent.
-constexpr int64_t kMinPixelsPerShare = 1024;
+/// Into how many shares to cut the pixels, where the channels give so many `blocks`. Writing its
+/// partial result costs a task of 1,024 pixels a few percent. Smaller ones cost more, but less than
+/// idle cores do. A power of two divides evenly among most numbers of cores.
+int64_t shareCount(int64_t pixels, int64_t blocks) {
+  auto shares = [&](int64_t wantedTasks, int64_t minPixels) {
+    return std::clamp<uint64_t>(pixels / minPixels, 1, llvm::divideCeil(wantedTasks, blocks));
+  };
+  return static_cast<int64_t>(llvm::bit_floor(std::max(shares(16, 1024), shares(8, 256))));
+}
 
 } // namespace
 
@@ -20,8 +26,7 @@ void emitFilterGradTasks(KernelBuilder& kernel, ConvFilterGradOp op, const Filte
   Type element = elementType(op);
   ConvGeometry conv = ConvGeometry::of(op);
   int64_t blocks = split.groups * split.inputs.count() * split.outputs.count();
-  int64_t wantedShares = std::clamp<int64_t>(conv.pixels() / kMinPixelsPerShare, 1,
-                                             llvm::divideCeilSigned(kWantedTasks, blocks));
+  int64_t wantedShares = shareCount(conv.pixels(), blocks);
   Blocks shares = Blocks::atMost(split.tiles, llvm::divideCeilSigned(split.tiles, wantedShares));
 
   PartialResult result(kernel, 0, Combiner::Sum, shares.count());

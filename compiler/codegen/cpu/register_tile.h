@@ -36,7 +36,7 @@ inline RegisterTile chooseRegisterTile(const CpuLevel& level, int64_t elementByt
   int64_t lanes = level.vectorBytes / elementBytes;
   RegisterTile best{};
   double bestCost = std::numeric_limits<double>::infinity();
-  for (int64_t vectors = 1; vectors <= level.vectorRegisters / 8; ++vectors) {
+  for (int64_t vectors = 1; vectors <= std::max<int64_t>(3, level.vectorRegisters / 8); ++vectors) {
     RegisterTile tile = tileOfWidth(level, elementBytes, vectors * lanes);
     int64_t panels = (columns + tile.width() - 1) / tile.width();
     double loads = static_cast<double>(tile.rows + vectors) / static_cast<double>(tile.rows);

@@ -14,15 +14,25 @@ func.func @filter_is_packed_in_panels(%x: tensor<2x9x9x5xf32>, %w: tensor<128x5x
 }
 
 // CHECK-LABEL: @each_group_fills_its_own_panels
-//        AVX2: tb.pad {{.+}} -> tensor<2x8x2x1x1xf32>
-//      AVX512: tb.pad {{.+}} -> tensor<2x16x2x1x1xf32>
+//        AVX2: tb.pad {{.+}} -> tensor<2x8x20x1x1xf32>
+//      AVX512: tb.pad {{.+}} -> tensor<2x16x20x1x1xf32>
 //       CHECK: tb.packed_conv {{.+}} -> tensor<1x3x3x10xf32>
-func.func @each_group_fills_its_own_panels(%x: tensor<1x3x3x4xf32>, %w: tensor<10x2x1x1xf32>)
+func.func @each_group_fills_its_own_panels(%x: tensor<1x3x3x40xf32>, %w: tensor<10x20x1x1xf32>)
     -> tensor<1x3x3x10xf32> {
   %y = tb.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
                        padding = array<i64: 0, 0, 0, 0>, groups = 2}
-      : (tensor<1x3x3x4xf32>, tensor<10x2x1x1xf32>) -> tensor<1x3x3x10xf32>
+      : (tensor<1x3x3x40xf32>, tensor<10x20x1x1xf32>) -> tensor<1x3x3x10xf32>
   return %y : tensor<1x3x3x10xf32>
+}
+
+// CHECK-LABEL: @narrow_groups_are_joined
+//       CHECK: tb.packed_conv {{.+}} tensor<2x1x1x1x16x16xf32>) -> tensor<1x3x3x32xf32>
+func.func @narrow_groups_are_joined(%x: tensor<1x3x3x32xf32>, %w: tensor<32x4x1x1xf32>)
+    -> tensor<1x3x3x32xf32> {
+  %y = tb.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
+                       padding = array<i64: 0, 0, 0, 0>, groups = 8}
+      : (tensor<1x3x3x32xf32>, tensor<32x4x1x1xf32>) -> tensor<1x3x3x32xf32>
+  return %y : tensor<1x3x3x32xf32>
 }
 
 // Taps 0 and 2 reach the odd rows and columns, and tap 1 the even ones: nine taps in all.
