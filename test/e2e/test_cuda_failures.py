@@ -124,7 +124,7 @@ def test_ranks_on_one_gpu_add_up(resnet):
     [
         ("nccl_init_hang:1", ["gave up waiting for NCCL to connect", "--timeout"]),
         ("nccl_hang:1:0", ["gave up waiting for NCCL's first sums"]),
-        ("nccl_hang:1:4", ["gave up waiting for `gradient` and `update`", "at step", "after 2 s"]),
+        ("nccl_hang:1:4", ["`gradient` and `update` on GPU", "at step", "after 2 s"]),
     ],
 )
 def test_a_stuck_rank_trips_the_deadline(resnet, fault, fragments):
