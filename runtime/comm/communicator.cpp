@@ -81,11 +81,11 @@ std::string shareText(Communicator& communicator, std::string text, int from) {
   return {all.data() + from * text.size(), text.size()};
 }
 
-uint64_t collectiveMemoryBytes(const schema::Target& target, int ranks) {
+uint64_t collectiveMemoryBytes(const schema::Target& target, Batches batches, int ranks) {
   if (ranks == 1)
     return 0;
   uint64_t summed = 0;
-  for (const schema::Entry* entry : *target.entries())
+  for (const schema::Entry* entry : entriesInUse(target, batches))
     for (const schema::Step* step : *entry->steps())
       if (const auto* start = step->action_as_AllReduceStart())
         for (const schema::Span* span : *start->spans())

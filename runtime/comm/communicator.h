@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/device/collectives.h"
+#include "runtime/device/entries.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -67,7 +68,7 @@ std::unique_ptr<Communicator> connectAlone(FailureReporter report);
 std::unique_ptr<Communicator> connect(FailureReporter report);
 
 /// The memory that a rank's collectives reserve to run `target`.
-uint64_t collectiveMemoryBytes(const schema::Target& target, int ranks);
+uint64_t collectiveMemoryBytes(const schema::Target& target, Batches batches, int ranks);
 
 /// Gives every rank the short `text` of the rank `from`.
 std::string shareText(Communicator& communicator, std::string text, int from);

@@ -24,12 +24,12 @@ struct Phase {
 
 class CpuDevice final : public Device {
 public:
-  CpuDevice(const schema::Target& target, int threads, Collectives* collectives)
+  CpuDevice(const schema::Target& target, int threads, Collectives* collectives, Batches batches)
       : target_(target), collectives_(collectives),
         library_({target.code()->data(), target.code()->size()}), pool_(threads),
         scratchStride_((target.scratch_bytes() / kScratchAlignment + 1) * kScratchAlignment),
         arena_(target.arena_bytes(), pool_), scratch_(scratchStride_ * pool_.threads(), pool_),
-        commands_(target, std::bind_front(&CpuDevice::resolveStep, this), sumPlanner()) {
+        commands_(target, batches, std::bind_front(&CpuDevice::resolveStep, this), sumPlanner()) {
     for (const schema::Literal* literal : *target.literals())
       std::memcpy(arena_.data() + literal->offset(), literal->data()->data(),
                   literal->data()->size());
@@ -134,8 +134,8 @@ private:
 } // namespace
 
 std::unique_ptr<Device> createCpuDevice(const schema::Target& target, int threads,
-                                        Collectives* collectives) {
-  return std::make_unique<CpuDevice>(target, threads, collectives);
+                                        Collectives* collectives, Batches batches) {
+  return std::make_unique<CpuDevice>(target, threads, collectives, batches);
 }
 
 } // namespace tb::runtime

@@ -30,12 +30,13 @@ public:
         waiter_(gpu_.ordinal, job.communicator), arena_(allocateArena()),
         transfers_(stream_.get(), waiter_), module_(target, gpu_.capability),
         sums_(createSums(job)), calls_(target, arena_.get(), stream_.get(), waiter_, job),
-        commands_(target, std::bind_front(&CudaDevice::resolveStep, this), sumPlanner()) {
+        commands_(target, job.batches, std::bind_front(&CudaDevice::resolveStep, this),
+                  sumPlanner()) {
     for (const Variable& variable : job.prefetched)
       transfers_.reserve(addressOf(variable, variable.bytes()), variable.bytes());
     if (sums_)
       sums_->warmUp();
-    for (const schema::Entry* entry : *target.entries())
+    for (const schema::Entry* entry : entriesInUse(target, job.batches))
       prepare(*entry, job.communicator.ranks());
 
     clear(arena_);

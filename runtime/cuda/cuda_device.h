@@ -4,6 +4,7 @@
 #include "runtime/cuda/options.h"
 #include "runtime/cuda/plan_file.h"
 #include "runtime/device/device.h"
+#include "runtime/device/entries.h"
 
 #include <memory>
 
@@ -22,6 +23,7 @@ struct CudaJob {
   std::vector<Variable> prefetched;
   Communicator& communicator;
   Log& log;
+  Batches batches = Batches::One;
   /// If not null: plans that take precedence over the plan file's. Rank 0 adds those that it uses.
   cuda::Choices* plans = nullptr;
 };

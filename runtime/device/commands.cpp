@@ -17,9 +17,9 @@ ProfileRow labelOf(const schema::Target& target, const schema::Launch& launch) {
 
 } // namespace
 
-CommandTable::CommandTable(const schema::Target& target, const ResolveStep& resolveStep,
-                           const PlanSum& planSum) {
-  for (const schema::Entry* entry : *target.entries()) {
+CommandTable::CommandTable(const schema::Target& target, Batches batches,
+                           const ResolveStep& resolveStep, const PlanSum& planSum) {
+  for (const schema::Entry* entry : entriesInUse(target, batches)) {
     std::vector<Command>& commands = entries_[entry->name()->str()];
     std::map<uint32_t, AllReduce*> sums;
     for (const schema::Step* step : *entry->steps()) {

@@ -2,6 +2,7 @@
 
 #include "runtime/device/collectives.h"
 #include "runtime/device/device.h"
+#include "runtime/device/entries.h"
 
 #include <functional>
 #include <map>
@@ -25,7 +26,7 @@ public:
   using PlanSum = std::function<AllReduce&(const schema::AllReduceStart&)>;
 
   /// Without `planSum` there are no sums, since a sum over one rank changes nothing.
-  CommandTable(const schema::Target& target, const ResolveStep& resolveStep,
+  CommandTable(const schema::Target& target, Batches batches, const ResolveStep& resolveStep,
                const PlanSum& planSum);
 
   /// Throws if there is no such entry point.

@@ -16,8 +16,8 @@ std::string LaunchResult::describe() const {
                      location.empty() ? "" : fmt::format(" ({})", location));
 }
 
-Stepper::Stepper(Device& device, std::string_view entry)
-    : device_(device), entry_(*findEntry(device.target(), entry)) {}
+Stepper::Stepper(Device& device, std::string_view entry, Sum sum)
+    : device_(device), entry_(*findEntry(device.target(), entry)), sum_(std::move(sum)) {}
 
 std::optional<LaunchResult> Stepper::next() {
   while (remaining_ == 0) {
@@ -27,6 +27,8 @@ std::optional<LaunchResult> Stepper::next() {
     launch_ = step.action_as_Launch();
     if (launch_ != nullptr || step.action_as_Copy() != nullptr)
       device_.runStep(step);
+    else if (const auto* start = step.action_as_AllReduceStart(); start != nullptr && sum_)
+      sum_(*start);
     if (launch_ != nullptr)
       remaining_ = flatbuffers::VectorLength(launch_->results());
   }

@@ -2,6 +2,7 @@
 
 #include "runtime/device/device.h"
 
+#include <functional>
 #include <optional>
 
 namespace tb::runtime {
@@ -17,11 +18,14 @@ struct LaunchResult {
   std::string describe() const;
 };
 
-/// Runs an entry point a launch at a time, on this rank alone: its sums are left out.
+/// Runs an entry point a launch at a time.
 class Stepper {
 public:
-  /// The device's target must have the entry point.
-  Stepper(Device& device, std::string_view entry);
+  using Sum = std::function<void(const schema::AllReduceStart&)>;
+
+  /// The device's target must have the entry point. Its sums over the ranks are given to `sum`, and
+  /// without that are left out.
+  Stepper(Device& device, std::string_view entry, Sum sum = nullptr);
 
   /// Runs as far as the next result, which may be read or overwritten until the next call. Gives
   /// nothing once the entry point has ended.
@@ -33,6 +37,7 @@ public:
 private:
   Device& device_;
   const schema::Entry& entry_;
+  Sum sum_;
   size_t nextStep_ = 0;
   const schema::Launch* launch_ = nullptr;
   /// How many of that launch's results `next` has yet to give.

@@ -69,6 +69,8 @@ RunDirectory::~RunDirectory() = default;
 
 fs::path RunDirectory::weightsPath() const { return path_ / kWeightsFile; }
 
+fs::path RunDirectory::averagesPath() const { return path_ / "weights_ema.safetensors"; }
+
 fs::path RunDirectory::predictionsPath() const { return path_ / kPredictionsFile; }
 
 fs::path RunDirectory::checkpointsPath() const { return path_ / "checkpoints"; }

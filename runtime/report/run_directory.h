@@ -34,6 +34,7 @@ public:
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path weightsPath() const;
+  std::filesystem::path averagesPath() const;
   std::filesystem::path predictionsPath() const;
   std::filesystem::path checkpointsPath() const;
 

@@ -37,7 +37,8 @@ Kind kindOf(std::string_view name) {
     return Kind::Growing;
   if (name.starts_with("checkpoints/step-") && name.ends_with(".safetensors"))
     return Kind::Checkpoint;
-  if (name == "weights.safetensors" || name == "predictions.jsonl")
+  if (name == "weights.safetensors" || name == "weights_ema.safetensors" ||
+      name == "predictions.jsonl")
     return Kind::Result;
   return name == kSummary ? Kind::Summary : Kind::Other;
 }

@@ -34,7 +34,7 @@ bool differsByTies(const Variable& variable, const Distance& distance) {
   const std::string_view kind = kindOf(variable.name);
   if (!distance.areWholeNumbers || !distance.actualIsFinite)
     return false;
-  if (kind == "eval")
+  if (kind == "eval" || kind == "eval_ema")
     return variable.name.ends_with(".sum") && distance.squaredError <= 1;
   return kind == "predict" && distance.unequal <= std::ceil(kTiedShare * distance.elements);
 }

@@ -29,6 +29,7 @@ std::vector<SharedFact> optionFacts(const RunOptions& options) {
           {"--out", given(!options.out.empty())},
           {"--init", given(!options.init.empty())},
           {"--steps", spell(options.steps)},
+          {"--accumulate", fmt::to_string(options.accumulate)},
           {"--seed", fmt::to_string(options.seed)},
           {"--max-skipped-steps", fmt::to_string(options.maxSkippedSteps)},
           {"--save-every", options.loop.saveEvery.text()},

@@ -1,5 +1,6 @@
 #include "runtime/train/divergence.h"
 
+#include "runtime/device/element_type.h"
 #include "runtime/device/stepper.h"
 #include "runtime/report/format.h"
 #include "runtime/support/error.h"
@@ -14,7 +15,11 @@ namespace {
 
 /// The lesser of two is the likelier cause.
 struct Precedence {
-  enum Kind : uint8_t { Variable, Result, MinusInfinity, Nothing } kind = Nothing;
+  /// Minus infinity may be only a mask.
+  enum Kind : uint8_t { Fault, MinusInfinity, Nothing } kind = Nothing;
+  size_t batch = 0;
+  /// What the batch starts from comes before what it computes.
+  bool isResult = false;
   size_t position = 0;
 
   auto operator<=>(const Precedence&) const = default;
@@ -31,35 +36,67 @@ std::string_view flawName(Flaw flaw) {
   return flaw == Flaw::Infinity ? "inf" : "-inf";
 }
 
-Suspect findSuspect(const Session& session) {
+/// Carries out a sum that the model reads, as synchronised batch norm does. Those in variables are
+/// left out: they are large, and only the update reads them.
+void sumTemporaries(const Session& session, const schema::AllReduceStart& start) {
   Device& device = session.device;
-  for (const Variable& variable : session.artifact.variables()) {
-    if (variable.role != schema::Role::Input && !variable.isWeight())
+  for (const schema::Span* span : *start.spans()) {
+    if (span->offset() < device.target().temporaries()->offset())
       continue;
-    if (const Flaw flaw = worstFlaw(variable.dtype, readBytes(device, variable));
+    withElementType(start.dtype(), [&]<typename T>() {
+      std::vector<T> values(span->bytes() / sizeof(T));
+      device.readAt(span->offset(), std::as_writable_bytes(std::span(values)));
+      const std::vector<T> all = gatherAll(session.communicator, values);
+      for (size_t i = 0; i < all.size(); ++i)
+        values[i % values.size()] = i < values.size() ? all[i] : values[i % values.size()] + all[i];
+      device.writeAt(span->offset(), std::as_bytes(std::span(values)));
+    });
+  }
+}
+
+Suspect suspectVariables(const Session& session, size_t batch) {
+  for (const Variable& variable : session.artifact.variables()) {
+    if (variable.role != schema::Role::Input && !(variable.isWeight() && batch == 0))
+      continue;
+    if (const Flaw flaw = worstFlaw(variable.dtype, readBytes(session.device, variable));
         flaw != Flaw::None)
-      return {{Precedence::Variable, variable.index},
+      return {{Precedence::Fault, batch, /*isResult=*/false, variable.index},
               fmt::format("{} in the {} {}", flawName(flaw),
                           variable.isWeight() ? "weight" : "input", variable.describe())};
   }
+  return {};
+}
 
+/// A rank goes on to the end whatever it has found, since the others may need it for their sums.
+Suspect findSuspect(const Session& session, Updater& replay) {
   Suspect suspect;
-  Stepper stepper(device, "gradient");
-  while (const std::optional<LaunchResult> result = stepper.next()) {
-    if (!isFloat(result->about->dtype()))
-      continue;
-    const Flaw flaw = worstFlaw(result->about->dtype(), readBytes(device, *result->span));
-    const auto text = [&] { return fmt::format("{} in {}", flawName(flaw), result->describe()); };
-    if (flaw > Flaw::MinusInfinity)
-      return {{Precedence::Result, result->step}, text()};
-    if (flaw == Flaw::MinusInfinity && suspect.text.empty())
-      suspect = {{Precedence::MinusInfinity, result->step}, text()};
-  }
+  const auto consider = [&](Suspect other) {
+    if (other.precedence < suspect.precedence)
+      suspect = std::move(other);
+  };
+  size_t batch = 0;
+  replay.forEachBatch([&](std::string_view entry) {
+    consider(suspectVariables(session, batch));
+    Stepper stepper(session.device, entry, std::bind_front(sumTemporaries, std::cref(session)));
+    while (const std::optional<LaunchResult> result = stepper.next()) {
+      const schema::DType dtype = result->about->dtype();
+      if (suspect.precedence.kind == Precedence::Fault || !isFloat(dtype))
+        continue;
+      if (const Flaw flaw = worstFlaw(dtype, readBytes(session.device, *result->span));
+          flaw != Flaw::None)
+        consider({{flaw == Flaw::MinusInfinity ? Precedence::MinusInfinity : Precedence::Fault,
+                   batch, /*isResult=*/true, result->step},
+                  fmt::format("{} in {}", flawName(flaw), result->describe())});
+    }
+    ++batch;
+  });
+  if (session.options.accumulate > 1)
+    suspect.text += fmt::format(", in batch {} of {}", suspect.precedence.batch + 1, batch);
   return suspect;
 }
 
-std::string traceCause(const Session& session) {
-  const Suspect mine = findSuspect(session);
+std::string traceCause(const Session& session, Updater& replay) {
+  const Suspect mine = findSuspect(session, replay);
   const std::vector<Precedence> all = gatherOne(session.communicator, mine.precedence);
   const auto first = std::ranges::min_element(all);
   if (first->kind == Precedence::Nothing)
@@ -86,7 +123,7 @@ std::string saveLastGoodWeights(const Session& session, const RunDirectory& dire
 
 } // namespace
 
-void failDiverged(const Session& session, int64_t step, int64_t skipped,
+void failDiverged(const Session& session, Updater replay, int64_t step, int64_t skipped,
                   const RunDirectory* directory) {
   const std::string saved =
       shareText(session.communicator,
@@ -98,7 +135,7 @@ void failDiverged(const Session& session, int64_t step, int64_t skipped,
   throw Error(
       "training has diverged: up to step {}, the gradients were not finite for {} in a row; "
       "{}{}; {}",
-      step, formatCount(skipped, "step"), traceCause(session), saved, cure);
+      step, formatCount(skipped, "step"), traceCause(session, replay), saved, cure);
 }
 
 } // namespace tb::runtime

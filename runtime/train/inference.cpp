@@ -4,6 +4,7 @@
 #include "runtime/report/progress.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
+#include "runtime/train/averages.h"
 #include "runtime/train/feeder.h"
 #include "runtime/train/preemption.h"
 #include "runtime/train/throughput.h"
@@ -22,8 +23,10 @@ struct Stopped : Error {
   Stopped() : Error("the run was asked to stop") {}
 };
 
-/// Runs `entry` on each batch of `split`, and then `collect` with the real samples of all ranks.
-Pass runPass(const Session& session, const Split& split, std::string_view entry,
+/// Runs the `entries` on each batch of `split`, and then `collect` with the real samples of all
+/// ranks.
+Pass runPass(const Session& session, const Split& split,
+             const std::vector<std::string_view>& entries,
              const std::function<void(int64_t samples)>& collect) {
   Pass pass{.steps = session.stepsPerEpoch(split)};
   Feeder feeder(session, split, session.loaderOptions(pass.steps));
@@ -35,18 +38,42 @@ Pass runPass(const Session& session, const Split& split, std::string_view entry,
     const Stopwatch stopwatch;
     const int64_t samples = session.samplesInStep(split, step);
     feeder.feed();
-    session.device.run(entry);
+    for (const std::string_view entry : entries)
+      session.device.run(entry);
     feeder.lookAhead();
     collect(samples);
     throughput.addStep(samples, stopwatch.seconds());
     pass.samples += samples;
-    progress.show({.position = fmt::format("{} {}/{}", entry, pass.samples, split.dataset->size()),
-                   .fraction = static_cast<double>(step + 1) / static_cast<double>(pass.steps),
-                   .samplesPerSecond = throughput.samplesPerSecond()},
-                  progress.lineIsDue());
+    progress.show(
+        {.position = fmt::format("{} {}/{}", entries.front(), pass.samples, split.dataset->size()),
+         .fraction = static_cast<double>(step + 1) / static_cast<double>(pass.steps),
+         .samplesPerSecond = throughput.samplesPerSecond()},
+        progress.lineIsDue());
   }
   pass.samplesPerSecond = throughput.samplesPerSecond();
   return pass;
+}
+
+/// Outside training there are only the weights that were loaded.
+std::vector<std::string_view> evaluationEntries(const Session& session) {
+  if (session.options.mode == Mode::Train && keepsAverages(session.artifact))
+    return {"eval", "eval_ema"};
+  return {"eval"};
+}
+
+struct Metric {
+  std::string name;
+  Variable sum;
+  Variable weight;
+};
+
+std::vector<Metric> metricsOf(const Session& session) {
+  std::vector<Metric> metrics;
+  for (const std::string_view entry : evaluationEntries(session))
+    for (const NamedOutput& sum : session.outputs(fmt::format("{}.", entry), ".sum"))
+      metrics.push_back({entry == "eval" ? sum.name : "ema_" + sum.name, sum.variable,
+                         session.artifact.variable(fmt::format("{}.{}.weight", entry, sum.name))});
+  return metrics;
 }
 
 /// Appends a tensor as nested JSON arrays, and moves `next` past its elements. The JSON library
@@ -98,8 +125,8 @@ std::string Pass::toText() const {
 
 std::vector<std::string> metricNames(const Session& session) {
   std::vector<std::string> names;
-  for (const NamedOutput& sum : session.outputs("eval.", ".sum"))
-    names.push_back(sum.name);
+  for (const Metric& metric : metricsOf(session))
+    names.push_back(metric.name);
   return names;
 }
 
@@ -116,28 +143,24 @@ Pass evaluate(const Session& session, const Split& split) {
     double sum = 0;
     double weight = 0;
   };
-  const std::vector<NamedOutput> sums = session.outputs("eval.", ".sum");
-  std::vector<Variable> weights;
-  weights.reserve(sums.size());
-  for (const NamedOutput& sum : sums)
-    weights.push_back(session.artifact.variable(fmt::format("eval.{}.weight", sum.name)));
+  const std::vector<Metric> metrics = metricsOf(session);
 
-  std::vector<Ratio> mine(sums.size());
-  Pass pass = runPass(session, split, "eval", [&](int64_t /*samples*/) {
-    for (size_t i = 0; i < sums.size(); ++i) {
-      mine[i].sum += readScalar<double>(session.device, sums[i].variable);
-      mine[i].weight += readScalar<double>(session.device, weights[i]);
+  std::vector<Ratio> mine(metrics.size());
+  Pass pass = runPass(session, split, evaluationEntries(session), [&](int64_t /*samples*/) {
+    for (size_t i = 0; i < metrics.size(); ++i) {
+      mine[i].sum += readScalar<double>(session.device, metrics[i].sum);
+      mine[i].weight += readScalar<double>(session.device, metrics[i].weight);
     }
   });
 
   const std::vector<Ratio> all = gatherAll(session.communicator, mine);
-  for (size_t i = 0; i < sums.size(); ++i) {
+  for (size_t i = 0; i < metrics.size(); ++i) {
     Ratio total;
-    for (size_t at = i; at < all.size(); at += sums.size()) {
+    for (size_t at = i; at < all.size(); at += metrics.size()) {
       total.sum += all[at].sum;
       total.weight += all[at].weight;
     }
-    pass.metrics.emplace_back(sums[i].name, total.sum / total.weight);
+    pass.metrics.emplace_back(metrics[i].name, total.sum / total.weight);
   }
   return pass;
 }
@@ -154,7 +177,7 @@ Pass predict(const Session& session, const Split& split, const RunDirectory* dir
 
   // The ranks' batches, side by side, are the next samples in order, and then the padding.
   int64_t written = 0;
-  Pass pass = runPass(session, split, "predict", [&](int64_t samples) {
+  Pass pass = runPass(session, split, {"predict"}, [&](int64_t samples) {
     std::vector<std::vector<std::byte>> values;
     std::vector<const std::byte*> next;
     for (const NamedOutput& output : outputs) {

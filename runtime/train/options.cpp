@@ -40,6 +40,8 @@ void checkOptions(const Artifact& artifact, const RunOptions& options, int ranks
     if (std::filesystem::equivalent(options.dumpState, input, ignored))
       throw Error("--dump-state would overwrite {}, which this run reads", input.string());
   if (options.mode == Mode::Train) {
+    if (options.accumulate > 1 && !artifact.hasEntry("accumulate"))
+      throw Error("--accumulate: the program in {} has no entry points for that", artifact.name());
     if (!options.evalData.empty() && options.data.empty())
       throw Error("--eval-data needs --data to train on, or --mode eval");
     if (!options.evalData.empty() && !artifact.hasEntry("eval"))

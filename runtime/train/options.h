@@ -32,6 +32,8 @@ struct RunOptions {
   std::vector<std::string> initExclude;
 
   std::optional<int64_t> steps;
+  /// The batches of a rank in one update.
+  int64_t accumulate = 1;
   double benchmarkSeconds = 60;
   int64_t seed = 0;
   int64_t maxSkippedSteps = 10;

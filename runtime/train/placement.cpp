@@ -18,6 +18,10 @@ namespace {
 /// The copies of all variables that `--verify` holds at once.
 constexpr uint64_t kSnapshots = 4;
 
+Batches batchesOf(const RunOptions& options) {
+  return options.accumulate > 1 ? Batches::Several : Batches::One;
+}
+
 uint64_t totalBytes(std::span<const Variable> variables) {
   uint64_t bytes = 0;
   for (const Variable& variable : variables)
@@ -87,7 +91,8 @@ std::unique_ptr<Device> Placement::createDevice(const MemoryNeed& besides,
             choice_.gpu ? fmt::format(", and {} on its GPU", formatBytes(*gpuMemoryBytes())) : "");
   if (choice_.gpu)
     return createGpuDevice(plans);
-  return createCpuDevice(*choice_.target, threads_.compute, communicator_.collectives());
+  return createCpuDevice(*choice_.target, threads_.compute, communicator_.collectives(),
+                         batchesOf(options_));
 }
 
 std::unique_ptr<Device> Placement::createReference() const {
@@ -95,7 +100,8 @@ std::unique_ptr<Device> Placement::createReference() const {
 }
 
 MemoryNeed Placement::hostNeed() const {
-  const uint64_t exchanged = collectiveMemoryBytes(*choice_.target, communicator_.ranks());
+  const uint64_t exchanged =
+      collectiveMemoryBytes(*choice_.target, batchesOf(options_), communicator_.ranks());
   if (!choice_.gpu)
     return deviceMemoryNeed(artifact_, *choice_.target, threads_.compute) += {.fixed = exchanged};
   if (options_.verify)
@@ -114,7 +120,8 @@ std::vector<Variable> Placement::prefetchedVariables() const {
 }
 
 std::unique_ptr<Device> Placement::createGpuDevice(cuda::Choices& plans) const {
-  CudaJob job{*choice_.gpu, options_.cuda, prefetchedVariables(), communicator_, log_, &plans};
+  CudaJob job{*choice_.gpu,        options_.cuda, prefetchedVariables(), communicator_, log_,
+              batchesOf(options_), &plans};
   job.options.transport = chooseTransport(choice_, options_.cuda.transport);
   if (job.options.transport != options_.cuda.transport)
     log_.warn("some ranks share a GPU, so gradients are summed with MPI through host memory, which "

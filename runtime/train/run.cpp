@@ -3,6 +3,7 @@
 #include "runtime/report/format.h"
 #include "runtime/report/profile_table.h"
 #include "runtime/report/progress.h"
+#include "runtime/train/averages.h"
 #include "runtime/train/checkpointer.h"
 #include "runtime/train/initial_weights.h"
 #include "runtime/train/loss_scale.h"
@@ -102,6 +103,7 @@ private:
     session_.setContext("run.seed", options_.seed);
     session_.setContext("run.rank", session_.communicator.rank());
     session_.setContext("run.ranks", session_.communicator.ranks());
+    session_.setContext("run.accumulate", options_.accumulate);
     session_.setContext("run.steps_per_epoch", stepsPerEpoch);
     device_->run("init");
     if (!options_.init.empty() && !resumption_)
@@ -225,6 +227,7 @@ private:
                     {"threads", placement_.threads().compute},
                     {"loader_threads", placement_.threads().loader},
                     {"batch", program.batch()},
+                    {"accumulate", options_.accumulate},
                     {"seed", options_.seed},
                     {"peak_memory_bytes", peak}};
     if (const std::optional<uint64_t> bytes = placement_.gpuMemoryBytes()) {
@@ -263,6 +266,7 @@ Outcome run(const Artifact& artifact, const RunOptions& options, std::span<const
             RemoteFiles& remote, Communicator& communicator, Log& log) {
   checkOptions(artifact, options, communicator.ranks());
   checkLossScale(artifact, settings);
+  checkAverageDecay(artifact, settings);
   logModel(artifact, options, settings, log);
   const RunOptions local = remote.fetch(options, communicator);
   const Outcome outcome = Run(artifact, local, settings, remote, communicator, log).execute();

@@ -28,8 +28,8 @@ int64_t Session::stepsPerEpoch(const Split& split) const {
 }
 
 int64_t Session::samplesInStep(const Split& split, int64_t step) const {
-  const int64_t earlier = step % stepsPerEpoch(split) * globalBatch();
-  return std::min(globalBatch(), split.dataset->size() - earlier);
+  const int64_t earlier = step % stepsPerEpoch(split) * batchOfAllRanks();
+  return std::min(batchOfAllRanks(), split.dataset->size() - earlier);
 }
 
 LoaderOptions Session::loaderOptions(int64_t steps, DataPosition start,

@@ -33,8 +33,11 @@ struct Session {
   Log& log;
   int loaderThreads;
 
-  /// The samples of all ranks in one step.
-  int64_t globalBatch() const { return artifact.program().batch() * communicator.ranks(); }
+  int64_t batchOfAllRanks() const { return artifact.program().batch() * communicator.ranks(); }
+  /// The samples of all ranks in one update.
+  int64_t globalBatch() const { return batchOfAllRanks() * options.accumulate; }
+
+  /// A step of evaluation or prediction is one batch on each rank.
   int64_t stepsPerEpoch(const Split& split) const;
 
   /// The real samples of all ranks in a step, which counts from 0 across epochs.

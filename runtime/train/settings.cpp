@@ -15,6 +15,10 @@ namespace {
 /// Values travel as doubles, which hold every integer up to here.
 constexpr double kLargestInteger = 0x1p53;
 
+/// Settings that any model has if it is compiled with a flag.
+constexpr std::pair<std::string_view, std::string_view> kSettingsOfFlags[] = {
+    {"--clip-norm", "--clip"}, {"--ema-decay", "--ema"}};
+
 std::string_view trim(std::string_view text, std::string_view characters) {
   text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
   return text.substr(0, text.find_last_not_of(characters) + 1);
@@ -72,6 +76,9 @@ Error unknownOption(const Artifact& artifact, const SettingOption& option,
                    "tbc compile -D {}={}",
                    option.name, constant->name()->string_view(), constant->name()->string_view(),
                    option.value.value_or("VALUE"));
+  for (const auto& [name, flag] : kSettingsOfFlags)
+    if (option.name == name)
+      return Error("{} is not a setting of this artifact; use tbc compile {}", name, flag);
   std::vector<std::string> known;
   for (const Setting& setting : settings)
     known.push_back(optionName(setting.variable.name));

@@ -2,6 +2,7 @@
 
 #include "runtime/support/error.h"
 #include "runtime/support/safetensors.h"
+#include "runtime/train/averages.h"
 
 #include <xxhash.h>
 
@@ -32,6 +33,13 @@ void save(Device& device, std::span<const Variable> variables, const std::filesy
 
 void saveWeights(const Session& session, const std::filesystem::path& path) {
   save(session.device, weightsOf(session.artifact), path);
+}
+
+void saveAverages(const Session& session, const std::filesystem::path& path) {
+  std::vector<Variable> averages;
+  for (const Variable& weight : weightsOf(session.artifact))
+    averages.emplace_back(averageOf(session.artifact, weight)).name = weight.name;
+  save(session.device, averages, path);
 }
 
 void saveAllVariables(const Session& session, const std::filesystem::path& path) {

@@ -7,6 +7,9 @@ namespace tb::runtime {
 /// Writes this rank's parameters and model state as safetensors.
 void saveWeights(const Session& session, const std::filesystem::path& path);
 
+/// The same with their moving averages in their place.
+void saveAverages(const Session& session, const std::filesystem::path& path);
+
 /// Writes all of this rank's variables as safetensors.
 void saveAllVariables(const Session& session, const std::filesystem::path& path);
 

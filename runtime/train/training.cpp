@@ -2,12 +2,13 @@
 
 #include "runtime/comm/watchdog.h"
 #include "runtime/report/progress.h"
+#include "runtime/train/averages.h"
 #include "runtime/train/checkpointer.h"
 #include "runtime/train/divergence.h"
-#include "runtime/train/feeder.h"
 #include "runtime/train/preemption.h"
 #include "runtime/train/state.h"
 #include "runtime/train/throughput.h"
+#include "runtime/train/update.h"
 
 #include <nlohmann/json.hpp>
 
@@ -16,6 +17,7 @@ namespace {
 
 /// What one update gave.
 struct Update {
+  DataPosition start;
   bool applied;
   double loss;
   double seconds;
@@ -32,18 +34,14 @@ public:
         directory_(directory), applied_(session.artifact.variable("train.applied")),
         rescaled_(session.artifact.findVariable("train.rescaled")),
         loss_(session.artifact.variable("log.loss")), logged_(session.outputs("log.")),
-        record_(std::move(start)), firstStep_(counters_.steps), progress_(session.log),
-        throughput_(options_.loop.untimedSteps) {
+        record_(std::move(start)), firstStep_(counters_.steps),
+        updater_(session, plan, data, counters_.position,
+                 plan.steps.value_or(firstStep_) - firstStep_),
+        progress_(session.log), throughput_(options_.loop.untimedSteps) {
     if (directory != nullptr)
       directory->rewind(firstStep_);
     if (!options_.out.empty())
       checkpointer_.emplace(session, directory, firstStep_, record_.best);
-    if (data != nullptr)
-      feeder_.emplace(
-          session, *data,
-          session.loaderOptions(*plan.steps - firstStep_, counters_.position, plan.epochSamples));
-    else
-      session.feedSynthetic();
   }
 
   TrainingResult run() {
@@ -74,15 +72,9 @@ private:
     const Stopwatch stopwatch;
     const uint64_t sentBefore = bytesSent();
     const int64_t samples = counters_.position.samplesInStep(plan_.globalBatch, plan_.epochSamples);
-    // Only a benchmark can outlast the recipe, which then starts over.
-    session_.setContext("run.step", plan_.stepAt(counters_.position) % plan_.recipeSteps);
-    if (feeder_)
-      feeder_->feed();
-    device.run("gradient");
-    device.run("update");
-    if (feeder_)
-      feeder_->lookAhead();
-    const Update update{.applied = readScalar<uint8_t>(device, applied_) != 0,
+    updater_.run();
+    const Update update{.start = counters_.position,
+                        .applied = readScalar<uint8_t>(device, applied_) != 0,
                         .loss = readScalar<double>(device, loss_),
                         .seconds = stopwatch.seconds()};
 
@@ -127,7 +119,7 @@ private:
     }
     const int64_t inARow = ++counters_.skippedInARow;
     if (inARow > options_.maxSkippedSteps || (last && 2 * inARow > step))
-      failDiverged(session_, step, inARow, directory_);
+      failDiverged(session_, {session_, plan_, data_, update.start, 1}, step, inARow, directory_);
     if (inARow == 1)
       session_.log.warn("step {} was skipped: its gradients were not finite", step);
   }
@@ -169,6 +161,8 @@ private:
     // Weights without a checkpoint would make the directory one that no run can take up.
     if (directory_ != nullptr) {
       checkpointer_->waitForWrite();
+      if (keepsAverages(session_.artifact))
+        saveAverages(session_, directory_->averagesPath());
       saveWeights(session_, directory_->weightsPath());
     }
   }
@@ -273,8 +267,7 @@ private:
 
   /// Absent without --out.
   std::optional<Checkpointer> checkpointer_;
-  /// Absent from a benchmark, whose one batch stays in place.
-  std::optional<Feeder> feeder_;
+  Updater updater_;
 
   Stopwatch sinceStart_;
   Progress progress_;

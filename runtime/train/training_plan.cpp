@@ -35,12 +35,13 @@ void announceEpochs(const Session& session, const TrainingPlan& plan) {
   if (const int64_t rest = plan.epochSamples % plan.globalBatch; rest != 0)
     session.log.info("the last step of an epoch has {}, padded with {} that count for nothing; "
                      "none is dropped",
-                     formatCount(rest, "sample"), plan.globalBatch - rest);
+                     formatCount(rest, "sample"),
+                     (plan.globalBatch - rest) % session.batchOfAllRanks());
 }
 
 void checkEnoughData(const Session& session, const Split& data) {
   const int64_t samples = data.dataset->size();
-  const int64_t needed = data.spec.batch * session.communicator.ranks();
+  const int64_t needed = session.batchOfAllRanks();
   if (samples < needed)
     throw Error("the training data has {}, too few for one step of {} ({} on each of {}); use "
                 "fewer ranks, or compile with a smaller -D batch",

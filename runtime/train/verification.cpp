@@ -8,8 +8,8 @@
 #include "runtime/report/format.h"
 #include "runtime/support/error.h"
 #include "runtime/train/comparison.h"
-#include "runtime/train/feeder.h"
 #include "runtime/train/numbers.h"
+#include "runtime/train/update.h"
 
 #include <algorithm>
 #include <map>
@@ -116,16 +116,10 @@ public:
     check("init_optimizer");
 
     const int64_t steps = plan.steps.value();
-    std::optional<Feeder> feeder;
-    if (data != nullptr)
-      feeder.emplace(session_, *data, session_.loaderOptions(steps, {}, plan.epochSamples));
-    else
-      session_.feedSynthetic();
+    Updater updater(session_, plan, data, {}, steps);
     for (step_ = 1; step_ <= steps; ++step_) {
-      session_.setContext("run.step", (step_ - 1) % plan.recipeSteps);
-      if (feeder)
-        feeder->feed();
-      for (const char* entry : {"gradient", "update", "eval", "predict"})
+      updater.forEachBatch([&](std::string_view entry) { check(entry); });
+      for (const char* entry : {"update", "eval", "eval_ema", "predict"})
         if (session_.artifact.hasEntry(entry))
           check(entry);
       if (readScalar<uint8_t>(cpu_, session_.artifact.variable("train.applied")) == 0)

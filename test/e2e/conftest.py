@@ -1,5 +1,7 @@
 """Artifacts and data that the end-to-end tests share. Tests copy them before altering them."""
 
+import functools
+
 import pytest
 
 from e2e import tiny
@@ -10,6 +12,18 @@ from harness import host_targets, tbrun
 def build(compile_model):
     """As `compile_model`, for this CPU alone."""
     return lambda model, **constants: compile_model(model, "--target", "cpu", **constants)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def runner(request, compile_model, compile_cuda):
+    """Maps a model and tbc's options to a function like `tbrun`, without its first argument."""
+
+    def for_device(source, *options):
+        if request.param == "cpu":
+            return functools.partial(tbrun, compile_model(source, "--target", "cpu", *options))
+        return functools.partial(compile_cuda(source, *options).run, "--device", "cuda")
+
+    return for_device
 
 
 @pytest.fixture(scope="session")

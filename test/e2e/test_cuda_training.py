@@ -57,16 +57,7 @@ def test_steps_are_replayed_graphs_and_a_benchmark_is_fed_once(resnet, tmp_path)
 
 
 def test_a_full_bucket_is_summed_beside_the_backward_pass(compile_cuda, tmp_path):
-    model = compile_cuda("""
-        import nn, optim, data
-        const batch = 1
-        setting epochs = 1
-        train {
-          input x = tensor_set([floats([8])])
-          let y = x |> dense@first(2560) |> tanh() |> dense@last(2561, init: zeros)
-          minimize mean(y, -1) with sgd(rate: 0.1)
-        }
-    """)
+    model = compile_cuda(tiny.WIDE)
     model.run("--steps", 1, "--collectives", "nccl", report=tmp_path / "report")
     gradient = read_reports(tmp_path / "report")[0]["launches"][0]
     # All but the last bucket, which is one call.

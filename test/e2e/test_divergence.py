@@ -55,6 +55,20 @@ def test_the_message_names_the_rank_and_the_tensor(launch, tmp_path, value, caus
     assert all(np.isfinite(weight).all() for weight in tiny.read_weights(weights.parent).values())
 
 
+@pytest.mark.parametrize(
+    ("value", "sample", "cause"),
+    [
+        (np.inf, 6, "rank 1 with inf in the input `x` (model.tb:6), in batch 1 of 3"),
+        (-1, 9, "rank 0 with NaN in a result of layer `root` (model.tb:4), in batch 2 of 3"),
+    ],
+)
+def test_each_batch_of_the_update_is_searched(launch, tmp_path, value, sample, cause):
+    # The update is the second, and a short one.
+    options = ["--data", data_with(value, 32 + sample, tmp_path, 52), "--accumulate", 4]
+    result = launch(*options, "--max-skipped-steps", 0, ranks=2, check=False)
+    assert_fails(result, "up to step 2", cause)
+
+
 def test_weights_that_are_not_finite_are_named_and_not_saved(launch, tmp_path):
     options = ["--data", data_with(1, 0, tmp_path), "--out"]
     launch(*options, tmp_path / "start", "--steps", 0)

@@ -5,34 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
 
 from e2e import tiny
+from e2e.tiny import state_after
 from harness import assert_fails, inspect, read_metrics, read_summary, tbrun
-from stand_ins import compile_for_stand_ins
 
 SCALED = Path(__file__).parent / "models" / "scaled.tb"
 F16 = ("--precision", "f16")
-
-
-@pytest.fixture(scope="module", params=["cpu", "cuda"])
-def runner(request, compile_model, tmp_path_factory):
-    """Maps a model and tbc's options to a function like `tbrun`, without its first argument."""
-
-    @functools.cache
-    def build(source, *options):
-        if request.param == "cpu":
-            return functools.partial(tbrun, compile_model(source, "--target", "cpu", *options))
-        model = compile_for_stand_ins(tmp_path_factory.mktemp("scaled"), source, *options)
-        return functools.partial(model.run, "--device", "cuda")
-
-    return build
-
-
-def state_after(run, folder, *arguments, **options):
-    folder.mkdir()
-    run(*arguments, "--out", folder / "run", "--dump-state", folder / "state", **options)
-    return load_file(folder / "state")
 
 
 def scales(run_directory):
@@ -51,26 +30,33 @@ def test_a_model_learns_and_keeps_its_weights_in_f32(runner, data, tmp_path, pre
         assert np.any(weight.astype(np.float16) != weight)
 
 
-def test_an_overflow_on_one_rank_changes_nothing_on_either(runner, tmp_path):
-    samples = tiny.samples(24)
+@pytest.mark.parametrize("batches", [1, 2])
+def test_an_overflow_on_one_rank_changes_nothing_on_either(runner, tmp_path, batches):
+    samples = tiny.samples(24 * batches)
     good = tiny.save(samples, tmp_path / "good.safetensors")
-    # Finite in f32, and rank 1's in the second step.
-    samples["x"][13, 0] = 1e6
+    # Finite in f32, and rank 1's in the first batch of the second step.
+    samples["x"][8 * batches + 5, 0] = 1e6
     bad = tiny.save(samples, tmp_path / "bad.safetensors")
     run = functools.partial(runner(SCALED, *F16), ranks=2)
     options = ["--data", bad, "--eval-data", good, "--loss-scale", 8, "--check-replicas"]
+    options += ["--accumulate", batches]
     before = state_after(run, tmp_path / "1", *options, "--steps", 1)
     after = state_after(run, tmp_path / "2", *options, "--steps", 2)
 
     assert before["train.applied"]
     assert not after["train.applied"]
-    kept = [name for name in before if name.startswith(("hidden.", "bn.", "fc.", "average"))]
-    assert {"bn.running_var", "fc.weight.velocity", "average_input"} <= set(kept)
+    prefixes = ("hidden.", "bn.", "fc.", "average", "ema.", "carried")
+    kept = [name for name in before if name.startswith(prefixes)]
+    assert {"bn.running_var", "fc.weight.velocity", "average_input", "carried"} <= set(kept)
+    assert {"ema.fc.weight", "ema.bn.running_var"} <= set(kept)
     for name in kept:
         assert after[name].tobytes() == before[name].tobytes(), name
     first, second = (read_summary(tmp_path / step / "run")["eval"] for step in "12")
     assert np.isfinite(second["loss"])
     assert second == first
+
+    # Nor is anything left in rank 1's own state, or in the sums, to spoil the next step.
+    assert state_after(run, tmp_path / "3", *options, "--steps", 3)["train.applied"]
 
 
 def test_clipping_sees_the_unscaled_gradient(runner, data, tmp_path):

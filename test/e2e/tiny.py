@@ -11,6 +11,7 @@ CLASSIFIER = Path(__file__).parent / "models" / "classifier.tb"
 CONVNET = CLASSIFIER.with_name("convnet.tb")
 DRAWS = CLASSIFIER.with_name("draws.tb")
 RESNET = CLASSIFIER.with_name("small_resnet.tb")
+WIDE = CLASSIFIER.with_name("wide.tb")
 WINDOWS = CLASSIFIER.with_name("windows.tb")
 
 
@@ -37,8 +38,15 @@ def save(tensors, path):
     return path
 
 
-def read_weights(run_directory):
-    return load_file(run_directory / "weights.safetensors")
+def read_weights(run_directory, name="weights.safetensors"):
+    return load_file(run_directory / name)
+
+
+def state_after(run, folder, *arguments, **options):
+    """All of rank 0's variables after a run, whose directory is `folder / "run"`."""
+    folder.mkdir()
+    run(*arguments, "--out", folder / "run", "--dump-state", folder / "state", **options)
+    return load_file(folder / "state")
 
 
 def weight_bytes(run_directory):

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kHelpColumn = 30;
 constexpr int64_t kMaxThreads = 4096;
+constexpr int64_t kMaxAccumulate = 65536;
 constexpr int64_t kVerifiedSteps = 3;
 
 void declareRunOptions(CLI::App& app, RunOptions& options, std::string& mode) {
@@ -33,6 +34,8 @@ void declareRunOptions(CLI::App& app, RunOptions& options, std::string& mode) {
       ->delimiter(',');
   table.add("--steps", "N", options.steps, "Stop after update N; the schedule stays as it is")
       ->transform(wholeNumber(0));
+  table.add("--accumulate", "N", options.accumulate, "Batches on each rank for one update (1)")
+      ->transform(wholeNumber(1, kMaxAccumulate));
   table.add("--benchmark-seconds", "N", options.benchmarkSeconds, "How long a benchmark runs (60)")
       ->transform(wholeNumber(1));
   table.add("--seed", "N", options.seed, "Keys the weights, data order and every draw (0)")
