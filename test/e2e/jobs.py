@@ -24,7 +24,7 @@ def wait_until(condition):
     deadline = time.monotonic() + TIMEOUT_SECONDS
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.001)
+        time.sleep(0.005)
     return value
 
 

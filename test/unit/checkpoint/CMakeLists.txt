@@ -1,0 +1,1 @@
+tb_unit_test(checkpoint_test LINK tb_checkpoint)
