@@ -32,11 +32,12 @@ void announceEpochs(const Session& session, const TrainingPlan& plan) {
   session.log.info("an epoch is {} of {} samples, and the recipe is {}",
                    formatCount(plan.stepsPerEpoch, "step"), plan.globalBatch,
                    formatCount(plan.recipeSteps, "step"));
-  if (const int64_t rest = plan.epochSamples % plan.globalBatch; rest != 0)
+  const int64_t rest = plan.epochSamples % plan.globalBatch;
+  // A short update takes fewer batches, so only its last can be padded.
+  if (const int64_t padding = (plan.globalBatch - rest) % session.batchOfAllRanks(); padding != 0)
     session.log.info("the last step of an epoch has {}, padded with {} that count for nothing; "
                      "none is dropped",
-                     formatCount(rest, "sample"),
-                     (plan.globalBatch - rest) % session.batchOfAllRanks());
+                     formatCount(rest, "sample"), padding);
 }
 
 void checkEnoughData(const Session& session, const Split& data) {
