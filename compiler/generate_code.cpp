@@ -75,14 +75,14 @@ std::optional<int64_t> CodeGenerator::workspaceBytes() {
   return emitKernels(code.kernels) ? std::optional(code.workspaceBytes()) : std::nullopt;
 }
 
-FailureOr<TargetCode> CodeGenerator::generate() {
-  TargetCode code{.target = target_};
-  OwningOpRef<ModuleOp> functions = emitKernels(code.kernels);
-  if (!functions ||
-      failed(
-          std::visit([&](const auto& level) { return compile(*functions, level, code); }, target_)))
-    return failure();
-  return code;
+LogicalResult CodeGenerator::emit() {
+  functions_ = emitKernels(code_.kernels);
+  return success(static_cast<bool>(functions_));
+}
+
+LogicalResult CodeGenerator::finish() {
+  const OwningOpRef<ModuleOp> functions = std::move(functions_);
+  return std::visit([&](const auto& level) { return compile(*functions, level, code_); }, target_);
 }
 
 FailureOr<std::string> CodeGenerator::generateText(Stage stage) {

@@ -21,7 +21,12 @@ public:
   /// What the kernels need of the arena beside their operands. Nothing after an error.
   std::optional<int64_t> workspaceBytes();
 
-  mlir::FailureOr<TargetCode> generate();
+  /// The two halves of generating code. The first may load dialects, so needs the context to
+  /// itself. The second may run beside that of a target for another kind of device.
+  mlir::LogicalResult emit();
+  mlir::LogicalResult finish();
+  const TargetCode& code() const { return code_; }
+
   mlir::FailureOr<std::string> generateText(Stage stage);
 
 private:
@@ -38,6 +43,8 @@ private:
   Target target_;
   std::optional<cuda::Toolkit> toolkit_;
   std::function<void(llvm::StringRef)> report_;
+  mlir::OwningOpRef<mlir::ModuleOp> functions_;
+  TargetCode code_{.target = target_};
 };
 
 } // namespace tb

@@ -8,6 +8,9 @@
 
 #include "mlir/Pass/PassManager.h"
 
+#include <deque>
+#include <future>
+
 using namespace mlir;
 
 namespace tb {
@@ -103,6 +106,9 @@ public:
     return runPasses(goal);
   }
 
+  /// Leaves the time since the last phase, which was another target's, out of the next.
+  void restartClock() { start_ = std::chrono::steady_clock::now(); }
+
   CodeGenerator codeGenerator() {
     return {module(), target_, options_.toolkit, [this](StringRef phase) { report(phase); }};
   }
@@ -169,6 +175,29 @@ private:
   const CompileOptions& options_;
 };
 
+struct TargetJob {
+  /// Apart, because its generator refers to it.
+  std::unique_ptr<Compilation> compilation;
+  CodeGenerator generator;
+};
+
+/// A GPU's kernels are one LLVM module, which takes one thread for as long as a CPU's take several.
+/// So the two kinds of device are finished side by side.
+LogicalResult finishCode(std::deque<TargetJob>& jobs, MLIRContext& context) {
+  const auto finishAll = [&](bool forGpu) {
+    return success(llvm::all_of(jobs, [&](TargetJob& job) {
+      if (isGpu(job.generator.code().target) != forGpu)
+        return true;
+      job.compilation->restartClock();
+      return succeeded(job.generator.finish());
+    }));
+  };
+  const auto policy =
+      context.isMultithreadingEnabled() ? std::launch::async : std::launch::deferred;
+  std::future<LogicalResult> gpus = std::async(policy, finishAll, /*forGpu=*/true);
+  return success(succeeded(finishAll(/*forGpu=*/false)) && succeeded(gpus.get()));
+}
+
 } // namespace
 
 FailureOr<std::string> compile(ModuleOp module, const CompileOptions& options) {
@@ -176,17 +205,22 @@ FailureOr<std::string> compile(ModuleOp module, const CompileOptions& options) {
   if (failed(shared.advanceTo(Stage::Simplified)))
     return failure();
 
-  ArtifactWriter writer(shared.module());
+  std::deque<TargetJob> jobs;
   for (const Target& target : options.targets) {
-    Compilation compilation(shared.module(), target, options);
-    if (failed(compilation.advanceTo(Stage::Planned)))
+    auto compilation = std::make_unique<Compilation>(shared.module(), target, options);
+    if (failed(compilation->advanceTo(Stage::Planned)))
       return failure();
-    CodeGenerator generator = compilation.codeGenerator();
-    FailureOr<TargetCode> code = generator.generate();
-    if (failed(code))
+    CodeGenerator generator = compilation->codeGenerator();
+    if (failed(generator.emit()))
       return failure();
-    writer.addTarget(compilation.module(), generator.kernels(), *code);
+    jobs.push_back({std::move(compilation), std::move(generator)});
   }
+  if (failed(finishCode(jobs, *module.getContext())))
+    return failure();
+
+  ArtifactWriter writer(shared.module());
+  for (const TargetJob& job : jobs)
+    writer.addTarget(job.compilation->module(), job.generator.kernels(), job.generator.code());
   return writer.finish();
 }
 

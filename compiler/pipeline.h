@@ -28,7 +28,7 @@ struct CompileOptions {
   std::optional<uint64_t> memoryLimit;
   /// Needed for PTX.
   std::optional<cuda::Toolkit> toolkit;
-  /// If set, is told the wall time of each phase as the phase ends.
+  /// If set, is told the wall time of each phase as the phase ends, perhaps by two threads at once.
   std::function<void(llvm::StringRef phase, std::chrono::duration<double> time)> reportTime;
 };
 
