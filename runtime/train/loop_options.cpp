@@ -23,8 +23,8 @@ Interval Interval::parse(std::string_view text) {
   if (text == "never")
     return {};
   double count = 0;
-  const char* end = text.data() + text.size();
-  std::string_view word(std::from_chars(text.data(), end, count).ptr, end);
+  const auto number = std::from_chars(text.data(), text.data() + text.size(), count);
+  std::string_view word = text.substr(number.ptr - text.data());
   if (word.starts_with(' '))
     word.remove_prefix(1);
   const auto* unit = std::ranges::find(kUnits, word, [](const auto& each) { return each.first; });

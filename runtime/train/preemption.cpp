@@ -8,6 +8,7 @@
 #include <atomic>
 #include <csignal>
 #include <string_view>
+#include <tuple>
 
 namespace tb::runtime {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 std::atomic<bool> deferred = false;
 std::atomic<bool> requested = false;
 std::atomic<bool> interrupted = false;
+std::atomic<bool> hasLauncher = false;
 
 void handleSignal(int number) {
   requested = true;
@@ -23,13 +25,16 @@ void handleSignal(int number) {
   if (deferred && !isImpatient)
     return;
   constexpr std::string_view kMessage = "tbrun: stopped by a signal, without saving\n";
-  [[maybe_unused]] const ssize_t ignored = ::write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  // A launcher sends SIGTERM to clear up after a rank that has failed, and has said why.
+  if (number != SIGTERM || !hasLauncher)
+    std::ignore = ::write(STDERR_FILENO, kMessage.data(), kMessage.size());
   ::_exit(kPreemptedStatus);
 }
 
 } // namespace
 
 void catchStopSignals() {
+  hasLauncher = startedByLauncher();
   struct sigaction action{};
   action.sa_handler = handleSignal;
   action.sa_flags = SA_RESTART;

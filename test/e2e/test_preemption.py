@@ -76,6 +76,12 @@ def test_a_signal_during_start_up_ends_the_job_at_once(classifier, tmp_path, ran
     assert "stopped by a signal" in result.stderr
 
 
+def test_a_failure_is_not_taken_for_preemption(classifier):
+    result = tbrun(classifier, "--keep-last", 0, ranks=2, check=False)
+    assert result.returncode == 1
+    assert "signal" not in result.stderr
+
+
 @pytest.mark.parametrize(
     ("kill", "requeues"), [("-USR1 $!", True), ("-TERM $! $PPID", False)], ids=["limit", "cancel"]
 )

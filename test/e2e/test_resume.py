@@ -61,10 +61,12 @@ def test_two_runs_give_the_same_bits_after_50_steps(stateful, images, tmp_path):
     assert_same_run(tmp_path / "a", tmp_path / "b")
 
 
-@pytest.mark.parametrize(("ranks", "step"), [(None, 8), (None, 12), (2, 4)])
-def test_a_resumed_run_is_the_unbroken_one(stateful, images, tmp_path, ranks, step):
+@pytest.mark.parametrize(
+    ("ranks", "accumulate", "step"), [(None, 1, 8), (None, 1, 12), (2, 1, 4), (None, 2, 4)]
+)
+def test_a_resumed_run_is_the_unbroken_one(stateful, images, tmp_path, ranks, accumulate, step):
     options = [stateful, "--data", images, "--loss-scale", 2**19, "--loss-scale-interval", 3]
-    options += ["--save-every", 4, "--keep-last", 9, "--out"]
+    options += ["--accumulate", accumulate, "--save-every", 4, "--keep-last", 9, "--out"]
     tbrun(*options, tmp_path / "unbroken", ranks=ranks)
     assert len({line["loss_scale"] for line in read_metrics(tmp_path / "unbroken")}) > 1
 
@@ -149,7 +151,7 @@ def test_fewer_ranks_go_on_with_the_rest_of_the_epoch(build, tmp_path):
     out = tmp_path / "run"
     tbrun(build(VISITS), "--data", data, "--out", out, "--steps", 7, ranks=4)
     other = shutil.copytree(out, tmp_path / "other")
-    tbrun(build(VISITS, batch=4), "--data", data, "--out", out, ranks=2)
+    tbrun(build(VISITS), "--data", data, "--out", out, "--accumulate", 2, ranks=2)
     assert read_summary(out) | {"steps": 10, "samples": 80, "ranks": 2} == read_summary(out)
     np.testing.assert_equal(tiny.read_weights(out)["visits"], 2)
 
@@ -157,7 +159,7 @@ def test_fewer_ranks_go_on_with_the_rest_of_the_epoch(build, tmp_path):
     options = [build(VISITS), "--data", data, "--out", other]
     refusal = tbrun(*options, ranks=3, check=False)
     assert_fails(refusal, "global batch was 8 on 4 ranks and is now 6", "--allow-change batch")
-    tbrun(*options, "--allow-change", "batch", ranks=3)
+    tbrun(*options, "--allow-change", "batch", "--accumulate", 3)
     assert read_summary(other) | {"steps": 11, "samples": 80} == read_summary(other)
     np.testing.assert_allclose(tiny.read_weights(other)["visits"], [[2] * 16 + [1 + 8 / 6] * 24])
 
