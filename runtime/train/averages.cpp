@@ -6,7 +6,7 @@ namespace tb::runtime {
 
 bool keepsAverages(const Artifact& artifact) { return artifact.hasEntry("eval_ema"); }
 
-const Variable& averageOf(const Artifact& artifact, const Variable& weight) {
+Variable averageOf(const Artifact& artifact, const Variable& weight) {
   const Variable* average = artifact.findVariable("ema." + weight.name);
   return average != nullptr && average->role == schema::Role::Optimizer ? *average : weight;
 }

@@ -10,7 +10,7 @@ bool keepsAverages(const Artifact& artifact);
 
 /// The variable that stands for `weight` in the averaged model: its average, or itself if training
 /// never changes it.
-const Variable& averageOf(const Artifact& artifact, const Variable& weight);
+Variable averageOf(const Artifact& artifact, const Variable& weight);
 
 /// Throws if the program keeps averages, and their decay cannot work.
 void checkAverageDecay(const Artifact& artifact, std::span<const Setting> settings);

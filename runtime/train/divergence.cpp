@@ -56,7 +56,7 @@ void sumTemporaries(const Session& session, const schema::AllReduceStart& start)
 
 Suspect suspectVariables(const Session& session, size_t batch) {
   for (const Variable& variable : session.artifact.variables()) {
-    if (variable.role != schema::Role::Input && !(variable.isWeight() && batch == 0))
+    if (variable.role != schema::Role::Input && (!variable.isWeight() || batch > 0))
       continue;
     if (const Flaw flaw = worstFlaw(variable.dtype, readBytes(session.device, variable));
         flaw != Flaw::None)
