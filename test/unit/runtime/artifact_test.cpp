@@ -1,7 +1,9 @@
 #include "runtime/support/random.h"
 #include "test/unit/runtime/sample_program.h"
 
+#include <bit>
 #include <limits>
+#include <span>
 
 namespace tb::runtime {
 namespace {
@@ -80,6 +82,28 @@ TEST_F(Verifier, SurvivesDamageBehindAGoodChecksum) {
     refused += errorOfBytes(withHeader(bytes)).starts_with("sample.bin is malformed") ? 1 : 0;
   }
   EXPECT_GT(refused, 2500);
+}
+
+TEST_F(Verifier, RefusesAMisalignedList) {
+  // Read from four bytes on, the low half of this number is the length of a list of one.
+  program.settings[0]->defaults = {std::bit_cast<double>(uint64_t{1}), 0};
+  std::string bytes = serialize(program).substr(sizeof(schema::Header));
+  auto* setting = const_cast<flatbuffers::Table*>(reinterpret_cast<const flatbuffers::Table*>(
+      schema::GetProgram(bytes.data())->settings()->Get(0)));
+  uint8_t* offset = setting->GetAddressOf(schema::Setting::VT_DEFAULTS);
+  flatbuffers::WriteScalar(offset, flatbuffers::ReadScalar<uint32_t>(offset) + 4);
+  EXPECT_THAT(errorOfBytes(withHeader(bytes)), HasSubstr("list of 64-bit numbers is misaligned"));
+}
+
+TEST_F(Verifier, HasLimits) {
+  program.variables[1]->shape.resize(32, 1);
+  EXPECT_EQ(error(), "(no error)");
+  program.targets.resize(65);
+  for (auto& other : std::span(program.targets).subspan(1))
+    other = std::make_unique<schema::TargetT>(target);
+  EXPECT_THAT(error(), HasSubstr("65 targets are over the limit of 64"));
+  program.variables[1]->shape.push_back(1);
+  EXPECT_THAT(error(), HasSubstr("variable w: 33 axes are over the limit of 32"));
 }
 
 TEST_F(Verifier, NamesTheStepWhoseSpanLeavesTheArena) {

@@ -15,5 +15,10 @@ TEST(Suggest, NamesTheNearestCandidateOnlyIfItIsClose) {
   EXPECT_EQ(didYouMean("", names), "");
 }
 
+TEST(Suggest, GivesUpOnAnEndlessName) {
+  const std::string name(1 << 20, 'a');
+  EXPECT_EQ(nearestName(name, std::vector{name + "b"}), std::nullopt);
+}
+
 } // namespace
 } // namespace tb::runtime
