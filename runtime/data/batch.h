@@ -4,6 +4,13 @@
 
 namespace tb::runtime {
 
+/// A sample that could not be read.
+struct BadSample {
+  int64_t sample = 0;
+  /// It names the sample.
+  std::string cause;
+};
+
 /// One rank's samples for one step. Real samples come first; the rest is padding.
 struct Batch {
   /// A batch of nothing but padding.
@@ -14,10 +21,12 @@ struct Batch {
 
   /// The bytes of each of the program's inputs, in their order.
   std::vector<std::vector<std::byte>> inputs;
-  /// The bytes of `run.mask`: 1 for a real sample and 0 for padding.
+  /// The bytes of `run.mask`: 1 for a real sample and 0 for padding or a bad one.
   std::vector<uint8_t> mask;
   /// The data set's number for each real sample. There may be none.
   std::vector<int64_t> samples;
+  /// Those of them that are skipped, in order. Their rows are filled like padding.
+  std::vector<BadSample> bad;
 };
 
 /// A full batch of random samples: floats in [-1, 1), integers below their input's limit. The

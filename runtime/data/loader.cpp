@@ -1,6 +1,7 @@
 #include "runtime/data/loader.h"
 
 #include "runtime/data/sampling.h"
+#include "runtime/support/error.h"
 
 #include <algorithm>
 #include <condition_variable>
@@ -18,6 +19,9 @@ constexpr int64_t kTasksPerThread = 4;
 /// What a thread needs for the sample in hand: enough for a photograph of four megapixels.
 constexpr size_t kWorkingBytes = size_t{16} << 20;
 
+/// How many other samples are tried for the row of a bad one.
+constexpr int kSubstitutes = 8;
+
 int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 } // namespace
@@ -34,7 +38,7 @@ public:
                              : std::min(options.steps,
                                         stepsPerEpoch(epochSamples_, spec.batch, options.ranks))),
         taskRows_(divideUp(spec.batch, kTasksPerThread * (options.threads + 1))),
-        slots_(kSlots, Slot{Batch(spec)}) {
+        slots_(kSlots, Slot{Batch(spec), std::vector<std::string>(spec.batch)}) {
     for (int i = 0; i < options.threads; ++i)
       threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
@@ -47,16 +51,19 @@ public:
     slotFreed_.notify_all();
     while (unclaimedStep_ == step)
       runTask(lock);
-    const Slot& slot = slotOf(step);
+    Slot& slot = slotOf(step);
     batchFilled_.wait(lock, [&] { return slot.missingRows == 0; });
     if (slot.error)
       std::rethrow_exception(slot.error);
+    listBadSamples(slot);
     return &slot.batch;
   }
 
 private:
   struct Slot {
     Batch batch;
+    /// For each row whose sample is skipped, why.
+    std::vector<std::string> causes;
     int64_t missingRows = 0;
     /// The error of the earliest task that failed, so that it does not depend on timing.
     std::exception_ptr error;
@@ -102,7 +109,7 @@ private:
     lock.unlock();
     try {
       for (int64_t row = begin; row < end; ++row)
-        fillRow(step, row, slot.batch);
+        fillRow(step, row, slot);
     } catch (...) {
       error = std::current_exception();
     }
@@ -117,7 +124,8 @@ private:
       batchFilled_.notify_one();
   }
 
-  void fillRow(int64_t step, int64_t row, Batch& batch) const {
+  void fillRow(int64_t step, int64_t row, Slot& slot) const {
+    Batch& batch = slot.batch;
     const std::vector<std::span<std::byte>> inputs = batch.sampleAt(row);
     const bool isReal = row < std::ssize(batch.samples);
     batch.mask[row] = isReal ? 1 : 0;
@@ -131,7 +139,37 @@ private:
       sample = Shuffle(dataset_.size(), options_.seed, pass).at(sample);
     if (isReal)
       batch.samples[row] = sample;
-    dataset_.read(sample, augmentationRandom(options_.seed, pass, sample), inputs);
+    const Random random = augmentationRandom(options_.seed, pass, sample);
+    try {
+      dataset_.read(sample, random, inputs);
+    } catch (const Error& error) {
+      if (!options_.skipsBadSamples)
+        throw;
+      batch.mask[row] = 0;
+      slot.causes[row] = error.what();
+      substitute(random, inputs);
+    }
+  }
+
+  /// Fills a row with some good sample. Where few are good, zeros must do.
+  void substitute(Random random, std::span<const std::span<std::byte>> inputs) const {
+    for (int attempt = 0; attempt < kSubstitutes; ++attempt) {
+      try {
+        const int64_t sample = random.below(dataset_.size());
+        return dataset_.read(sample, random, inputs);
+      } catch (const Error&) {
+        for (const std::span<std::byte> input : inputs)
+          std::ranges::fill(input, std::byte{0});
+      }
+    }
+  }
+
+  static void listBadSamples(Slot& slot) {
+    Batch& batch = slot.batch;
+    batch.bad.clear();
+    for (size_t row = 0; row < batch.samples.size(); ++row)
+      if (batch.mask[row] == 0)
+        batch.bad.push_back({batch.samples[row], slot.causes[row]});
   }
 
   const Dataset& dataset_;

@@ -23,6 +23,8 @@ struct LoaderOptions {
   int64_t steps = std::numeric_limits<int64_t>::max();
   /// The length of an epoch, if that is not one pass over the data.
   std::optional<int64_t> epochSamples;
+  /// Masks a sample that cannot be read and lists it in its batch, instead of throwing.
+  bool skipsBadSamples = false;
 };
 
 /// Steps in one pass over `samples`, the last of which may be short. The same on every rank.
@@ -44,7 +46,7 @@ public:
   ~Loader();
 
   /// Waits for the next batch, which stays valid until the next call; null after the last.
-  /// Throws the error of the batch's first sample that could not be read.
+  /// Throws the error of the batch's first sample that could not be read, unless it skips those.
   const Batch* next();
 
 private:

@@ -37,6 +37,8 @@ std::vector<SharedFact> optionFacts(const RunOptions& options) {
           {"--eval-every", options.loop.evalEvery.text()},
           {"--eval-from", fmt::to_string(options.loop.evalFrom)},
           {"--epoch-size", spell(options.loop.epochSize)},
+          {"--max-bad-samples", fmt::to_string(options.maxBadSamples)},
+          {"--check-data", given(options.checkData)},
           {"--device", options.device},
           {"--target", options.target.empty() ? given(false) : options.target},
           {"--timeout", fmt::to_string(options.timeoutSeconds)},

@@ -1,24 +1,32 @@
 #include "runtime/train/feeder.h"
 
+#include "runtime/support/error.h"
+
 namespace tb::runtime {
 
 void Feeder::feed() {
   if (failure_)
     std::rethrow_exception(failure_);
-  const Batch* batch = std::exchange(ahead_, nullptr);
-  session_.feed(batch != nullptr ? *batch : *loader_.next());
+  const Batch& batch = ahead_ != nullptr ? *std::exchange(ahead_, nullptr) : *load();
+  session_.badSamples.note(split_, batch);
+  session_.feed(batch);
 }
 
 void Feeder::lookAhead() {
   if (!session_.device.prefetches())
     return;
   try {
-    ahead_ = loader_.next();
+    ahead_ = load();
   } catch (...) {
     failure_ = std::current_exception();
   }
   if (ahead_ != nullptr)
     session_.prefetch(*ahead_);
+}
+
+const Batch* Feeder::load() try { return loader_.next(); } catch (const Error& error) {
+  throw Error("{}; --check-data lists all bad samples, and --max-bad-samples N skips them",
+              error.what());
 }
 
 } // namespace tb::runtime

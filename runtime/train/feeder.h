@@ -10,9 +10,9 @@ namespace tb::runtime {
 class Feeder {
 public:
   Feeder(const Session& session, const Split& split, const LoaderOptions& options)
-      : session_(session), loader_(*split.dataset, split.spec, options) {}
+      : session_(session), split_(split), loader_(*split.dataset, split.spec, options) {}
 
-  /// Writes the next batch. Throws if it could not be loaded.
+  /// Writes the next batch. Throws if it has a bad sample that may not be skipped.
   void feed();
 
   /// Sends the next batch on its way, if the device can take one while it works. The time for that
@@ -20,7 +20,10 @@ public:
   void lookAhead();
 
 private:
+  const Batch* load();
+
   const Session& session_;
+  const Split& split_;
   Loader loader_;
   const Batch* ahead_ = nullptr;
   /// Held back, so that a bad batch does not cost the step before it.

@@ -37,13 +37,14 @@ Pass runPass(const Session& session, const Split& split,
       throw Stopped();
     const Stopwatch stopwatch;
     const int64_t samples = session.samplesInStep(split, step);
+    const int64_t skipsBefore = session.badSamples.skips();
     feeder.feed();
     for (const std::string_view entry : entries)
       session.device.run(entry);
     feeder.lookAhead();
     collect(samples);
     throughput.addStep(samples, stopwatch.seconds());
-    pass.samples += samples;
+    pass.samples += samples - (session.badSamples.skips() - skipsBefore);
     progress.show(
         {.position = fmt::format("{} {}/{}", entries.front(), pass.samples, split.dataset->size()),
          .fraction = static_cast<double>(step + 1) / static_cast<double>(pass.steps),
@@ -176,7 +177,7 @@ Pass predict(const Session& session, const Split& split, const RunDirectory* dir
     file.emplace(directory->predictionsPath());
 
   // The ranks' batches, side by side, are the next samples in order, and then the padding.
-  int64_t written = 0;
+  int64_t sample = 0;
   Pass pass = runPass(session, split, {"predict"}, [&](int64_t samples) {
     std::vector<std::vector<std::byte>> values;
     std::vector<const std::byte*> next;
@@ -184,11 +185,12 @@ Pass predict(const Session& session, const Split& split, const RunDirectory* dir
       values.push_back(gatherAll(session.communicator, readBytes(session.device, output.variable)));
       next.push_back(values.back().data());
     }
-    for (int64_t sample = 0; file && sample < samples; ++sample) {
-      std::string line = R"({"sample":)" + toText(split.dataset->sampleName(written++));
+    for (int64_t row = 0; file && row < samples; ++row, ++sample) {
+      std::string line = R"({"sample":)" + toText(split.dataset->sampleName(sample));
       for (size_t i = 0; i < outputs.size(); ++i)
         appendOutput(line, outputs[i], next[i]);
-      file->write(line + "}\n");
+      if (!session.badSamples.contains(split, sample))
+        file->write(line + "}\n");
     }
   });
   if (file)

@@ -14,7 +14,8 @@ void checkVerifyOptions(const RunOptions& options, int ranks) {
   const std::pair<bool, const char*> conflicts[] = {
       {options.device == "cpu", "--device cpu"},    {options.mode != Mode::Train, "--mode"},
       {!options.evalData.empty(), "--eval-data"},   {!options.out.empty(), "--out"},
-      {!options.dumpState.empty(), "--dump-state"}, {options.profile, "--profile"}};
+      {!options.dumpState.empty(), "--dump-state"}, {options.profile, "--profile"},
+      {options.checkData, "--check-data"}};
   for (const auto& [isGiven, option] : conflicts)
     if (isGiven)
       throw Error("--verify only compares the GPU with the CPU, and does not go with {}", option);
@@ -29,6 +30,8 @@ std::string_view modeName(Mode mode) {
 }
 
 void checkOptions(const Artifact& artifact, const RunOptions& options, int ranks) {
+  if (options.checkData && !options.hasData())
+    throw Error("--check-data needs --data");
   if (options.verify)
     checkVerifyOptions(options, ranks);
   const std::string_view mode = modeName(options.mode);

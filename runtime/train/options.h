@@ -22,6 +22,8 @@ struct RunOptions {
   Mode mode = Mode::Train;
   /// Compares a few steps of training on the GPU with the CPU's, and keeps nothing.
   bool verify = false;
+  /// Only reads the data, and lists the bad samples.
+  bool checkData = false;
   std::filesystem::path data;
   std::filesystem::path evalData;
   std::filesystem::path out;
@@ -37,6 +39,7 @@ struct RunOptions {
   double benchmarkSeconds = 60;
   int64_t seed = 0;
   int64_t maxSkippedSteps = 10;
+  int64_t maxBadSamples = 0;
   LoopOptions loop;
 
   std::string device = "auto";

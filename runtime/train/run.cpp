@@ -5,6 +5,7 @@
 #include "runtime/report/progress.h"
 #include "runtime/train/averages.h"
 #include "runtime/train/checkpointer.h"
+#include "runtime/train/data_check.h"
 #include "runtime/train/initial_weights.h"
 #include "runtime/train/loss_scale.h"
 #include "runtime/train/placement.h"
@@ -64,7 +65,14 @@ public:
         placement_(artifact, options, communicator, log),
         data_(openData(artifact, options, communicator, log)),
         device_(placement_.createDevice(hostMemoryNeed(artifact, communicator), record_.plans)),
-        session_{artifact, options, *device_, communicator, log, placement_.threads().loader} {}
+        badSamples_(options.maxBadSamples, communicator, log),
+        session_{artifact,
+                 options,
+                 *device_,
+                 communicator,
+                 log,
+                 badSamples_,
+                 placement_.threads().loader} {}
 
   Outcome execute() {
     for (const Setting& setting : settings_)
@@ -139,6 +147,7 @@ private:
 
   Outcome runTraining() {
     Log& log = session_.log;
+    badSamples_.restore(record_.badSamples);
     checkCriterion(session_, data_.eval.has_value());
     record_.launch = describeLaunch(session_, settings_, pointerTo(data_.train));
     if (resumption_)
@@ -205,6 +214,8 @@ private:
   }
 
   void report(const Json& results) {
+    if (options_.maxBadSamples > 0)
+      session_.log.info("skipped {}", formatCount(badSamples_.count(), "bad sample"));
     dumpState();
     if (options_.profile)
       for (const std::string& line : formatProfile(device_->profile()))
@@ -229,6 +240,7 @@ private:
                     {"batch", program.batch()},
                     {"accumulate", options_.accumulate},
                     {"seed", options_.seed},
+                    {"bad_samples", badSamples_.count()},
                     {"peak_memory_bytes", peak}};
     if (const std::optional<uint64_t> bytes = placement_.gpuMemoryBytes()) {
       Json& cuda = summary["cuda"];
@@ -257,6 +269,7 @@ private:
   Placement placement_;
   Data data_;
   std::unique_ptr<Device> device_;
+  BadSamples badSamples_;
   Session session_;
 };
 
@@ -268,6 +281,12 @@ Outcome run(const Artifact& artifact, const RunOptions& options, std::span<const
   checkLossScale(artifact, settings);
   checkAverageDecay(artifact, settings);
   logModel(artifact, options, settings, log);
+  if (options.checkData) {
+    RunOptions dataOnly = options;
+    dataOnly.out.clear();
+    checkData(artifact, remote.fetch(dataOnly, communicator), communicator, log);
+    return Outcome::Finished;
+  }
   const RunOptions local = remote.fetch(options, communicator);
   const Outcome outcome = Run(artifact, local, settings, remote, communicator, log).execute();
   remote.finishUploads(communicator.watchdog());

@@ -40,7 +40,8 @@ LoaderOptions Session::loaderOptions(int64_t steps, DataPosition start,
           .threads = loaderThreads,
           .start = start,
           .steps = steps,
-          .epochSamples = epochSamples};
+          .epochSamples = epochSamples,
+          .skipsBadSamples = options.maxBadSamples > 0};
 }
 
 void Session::setContext(std::string_view name, int64_t value) const {

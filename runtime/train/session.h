@@ -5,6 +5,7 @@
 #include "runtime/data/loader.h"
 #include "runtime/device/device.h"
 #include "runtime/report/log.h"
+#include "runtime/train/bad_samples.h"
 #include "runtime/train/options.h"
 #include "runtime/train/split.h"
 
@@ -31,6 +32,7 @@ struct Session {
   Device& device;
   Communicator& communicator;
   Log& log;
+  BadSamples& badSamples;
   int loaderThreads;
 
   int64_t batchOfAllRanks() const { return artifact.program().batch() * communicator.ranks(); }

@@ -30,8 +30,9 @@ public:
     std::unique_ptr<Dataset> dataset = openDataset(path, index, spec);
     checkRanksAgree(path, *dataset);
     log_.info("{} data: {}", label, dataset->description());
-    log_.record(fmt::format("{} data fingerprint: {:016x}", label, dataset->fingerprint()));
-    return Split{std::move(spec), std::move(dataset)};
+    const uint64_t fingerprint = dataset->fingerprint();
+    log_.record(fmt::format("{} data fingerprint: {:016x}", label, fingerprint));
+    return Split{std::move(spec), std::move(dataset), fingerprint};
   }
 
 private:
@@ -39,7 +40,7 @@ private:
     const LongWork indexing(communicator_.watchdog());
     Progress progress(log_);
     const Stopwatch stopwatch;
-    IndexOptions options;
+    IndexOptions options{.allowsBadSamples = options_.checkData || options_.maxBadSamples > 0};
     options.onProgress = [&](int64_t files) {
       progress.show(
           {.position = fmt::format("indexing {}: {}", path.string(), formatCount(files, "image")),

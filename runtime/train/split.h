@@ -15,6 +15,8 @@ namespace tb::runtime {
 struct Split {
   DataSpec spec;
   std::unique_ptr<Dataset> dataset;
+  /// The data set's, which takes a moment to compute.
+  uint64_t fingerprint;
 };
 
 struct Data {

@@ -71,6 +71,7 @@ private:
     session_.communicator.watchdog().setStep(counters_.steps + 1);
     const Stopwatch stopwatch;
     const uint64_t sentBefore = bytesSent();
+    const int64_t skipsBefore = session_.badSamples.skips();
     const int64_t samples = counters_.position.samplesInStep(plan_.globalBatch, plan_.epochSamples);
     updater_.run();
     const Update update{.start = counters_.position,
@@ -80,7 +81,7 @@ private:
 
     throughput_.addStep(samples, update.seconds);
     ++counters_.steps;
-    counters_.samples += samples;
+    counters_.samples += samples - (session_.badSamples.skips() - skipsBefore);
     counters_.position = counters_.position.after(1, plan_.globalBatch, plan_.epochSamples);
     counters_.samplesPerSecond = throughput_.samplesPerSecond();
     counters_.bytesSentPerStep = bytesSent() - sentBefore;
@@ -205,6 +206,7 @@ private:
   const CheckpointRecord& currentRecord() {
     if (counters_.steps > 0)
       record_.metrics = toText(metrics(/*evaluated=*/false));
+    record_.badSamples = session_.badSamples.toText();
     return record_;
   }
 

@@ -20,6 +20,7 @@ void declareRunOptions(CLI::App& app, RunOptions& options, std::string& mode) {
   table.add("--mode", "MODE", mode, "train (the default), eval or predict")
       ->check(CLI::IsMember({"train", "eval", "predict"}).description(""));
   table.flag("--verify", options.verify, "Compare a few steps on the GPU with the CPU's");
+  table.flag("--check-data", options.checkData, "Only read the data, and list its bad samples");
   table.path("--data", "PATH", options.data, "The data set; without it, a synthetic benchmark");
   table.path("--eval-data", "PATH", options.evalData, "Evaluation data that lies elsewhere");
   table.path("--out", "DIR", options.out, "The run directory, which a stopped run resumes from");
@@ -43,6 +44,8 @@ void declareRunOptions(CLI::App& app, RunOptions& options, std::string& mode) {
   table
       .add("--max-skipped-steps", "N", options.maxSkippedSteps,
            "Non-finite steps in a row to put up with (10)")
+      ->transform(wholeNumber(0));
+  table.add("--max-bad-samples", "N", options.maxBadSamples, "Damaged samples to skip (0)")
       ->transform(wholeNumber(0));
 }
 

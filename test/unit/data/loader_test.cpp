@@ -186,6 +186,34 @@ TEST(Loader, TheFirstDamagedSampleIsReportedAtItsOwnStep) {
   }
 }
 
+TEST(Loader, ASkippedSampleIsMaskedAndListedAndMovesNoOther) {
+  const DataSpec spec{Evaluate, 4, {{"draw", ElementType::I64, {}}}};
+  const Draws whole(10);
+  Draws damaged(10);
+  // The last batch is padded with samples 0 and 1.
+  damaged.damaged = {1, 3, 9};
+  for (const int threads : {0, 1, 4}) {
+    Loader expected(whole, spec, {});
+    Loader loader(damaged, spec, {.threads = threads, .skipsBadSamples = true});
+    Numbers mask;
+    Numbers listed;
+    while (const Batch* batch = loader.next()) {
+      const Numbers draws = valuesOf<int64_t>(batch->inputs[0]);
+      const Numbers wanted = valuesOf<int64_t>(expected.next()->inputs[0]);
+      for (size_t row = 0; row < draws.size(); ++row) {
+        mask.push_back(batch->mask[row]);
+        EXPECT_TRUE(batch->mask[row] != 0 ? draws[row] == wanted[row] : draws[row] != 0);
+      }
+      for (const auto& [sample, cause] : batch->bad) {
+        listed.push_back(sample);
+        EXPECT_EQ(cause, fmt::format("sample {} is damaged", sample));
+      }
+    }
+    EXPECT_EQ(mask, (Numbers{1, 0, 1, 0, 1, 1, 1, 1, 1, 0, 0, 0}));
+    EXPECT_EQ(listed, (Numbers{1, 3, 9}));
+  }
+}
+
 TEST(SyntheticBatch, RanksDivideOneBatchWhoseValuesAreInRange) {
   DataSpec spec{Train, 200, {{"x", ElementType::F32, {3}}, {"y", ElementType::I32, {}, 3}}};
   const Batch whole = syntheticBatch(spec, 1, 0);
