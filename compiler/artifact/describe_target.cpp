@@ -48,7 +48,9 @@ schema::LaunchT describeLaunch(FusionOp fusion, const KernelTable& kernels) {
     launch.arguments.push_back(toSchema(spanOf(result)));
     append(launch.results) = describeResult(fusion, result);
   }
-  launch.location = describeLocation(mainOpOf(fusion)->getLoc());
+  const Location loc = mainOpOf(fusion)->getLoc();
+  launch.location = describeLocation(loc);
+  launch.layer = layerOf(loc);
   return launch;
 }
 

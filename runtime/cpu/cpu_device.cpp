@@ -7,7 +7,6 @@
 #include "runtime/device/commands.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <functional>
 
@@ -48,13 +47,10 @@ public:
 
   void run(std::string_view entry) override {
     const FlushDenormals flush;
-    for (Command& command : commands_.at(entry)) {
-      if (profiling_)
-        runTimed(command);
-      else
-        command.run();
+    for (const Command& command : commands_.at(entry)) {
+      execute(command);
       if (collectives_ != nullptr)
-        collectives_->progress();
+        execute(progress_);
     }
   }
 
@@ -63,20 +59,13 @@ public:
     resolveStep(step)();
   }
 
-  void startProfile() override {
-    profiling_ = true;
-    commands_.clearProfile();
-  }
-
-  std::vector<ProfileRow> profile() const override { return commands_.profile(); }
-
 private:
-  static void runTimed(Command& command) {
-    const auto start = std::chrono::steady_clock::now();
+  void execute(const Command& command) {
+    if (!isProfiling())
+      return command.run();
+    const double start = profileClock();
     command.run();
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    command.seconds += time.count();
-    ++command.calls;
+    record(command.label, {start, profileClock() - start});
   }
 
   std::span<std::byte> resolve(const schema::Span& span) const {
@@ -128,7 +117,9 @@ private:
   MappedMemory arena_;
   MappedMemory scratch_;
   CommandTable commands_;
-  bool profiling_ = false;
+  /// Moves the sums along between two kernels.
+  Command progress_{[this] { collectives_->progress(); },
+                    {.name = "allreduce progress", .activity = Activity::Communication}};
 };
 
 } // namespace

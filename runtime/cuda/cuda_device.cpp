@@ -3,6 +3,7 @@
 #include "runtime/comm/communicator.h"
 #include "runtime/cuda/library_calls.h"
 #include "runtime/cuda/module.h"
+#include "runtime/cuda/nvtx.h"
 #include "runtime/cuda/sums.h"
 #include "runtime/cuda/transfers.h"
 #include "runtime/device/commands.h"
@@ -78,12 +79,13 @@ public:
   }
 
   void run(std::string_view entry) override {
-    std::vector<Command>& commands = commands_.at(entry);
+    const std::vector<Command>& commands = commands_.at(entry);
     const Prepared& prepared = prepared_.find(entry)->second;
     if (const std::string quoted = fmt::format("`{}`", entry);
         running_.find(quoted) == std::string::npos)
       running_ += (running_.empty() ? "" : " and ") + quoted;
-    if (profiling_)
+    const ScopedRange range(std::string(entry).c_str());
+    if (isProfiling())
       runTimed(commands);
     else if (prepared.graph)
       driver().cuGraphLaunch(prepared.graph->get(), stream_.get());
@@ -103,12 +105,9 @@ public:
 
   uint64_t bytesSent() const override { return bytesSent_; }
 
-  void startProfile() override {
-    profiling_ = true;
-    commands_.clearProfile();
-  }
-
-  std::vector<ProfileRow> profile() const override { return commands_.profile(); }
+protected:
+  void beginRange(const char* name) override { pushRange(name); }
+  void endRange() override { popRange(); }
 
 private:
   struct Prepared {
@@ -160,18 +159,23 @@ private:
       command.run();
   }
 
-  void runTimed(std::vector<Command>& commands) {
+  void runTimed(const std::vector<Command>& commands) {
     while (marks_.size() <= commands.size())
       marks_.push_back(createTimingEvent());
+    double start = profileClock();
     driver().cuEventRecord(marks_[0].get(), stream_.get());
     for (size_t i = 0; i < commands.size(); ++i) {
+      const ProfileRow& label = commands[i].label;
+      const ScopedRange range(
+          fmt::format("{} {} {}", label.name, label.layer, label.location).c_str());
       commands[i].run();
       driver().cuEventRecord(marks_[i + 1].get(), stream_.get());
     }
     waiter_.forStream(stream_.get(), running_);
     for (size_t i = 0; i < commands.size(); ++i) {
-      commands[i].seconds += secondsBetween(marks_[i], marks_[i + 1]);
-      ++commands[i].calls;
+      const double seconds = secondsBetween(marks_[i], marks_[i + 1]);
+      record(commands[i].label, {start, seconds});
+      start += seconds;
     }
   }
 
@@ -232,7 +236,6 @@ private:
   /// The entry points that have been launched since the last read, for messages.
   std::string running_;
   uint64_t bytesSent_ = 0;
-  bool profiling_ = false;
   /// The times before and after each command, when profiling.
   std::vector<Event> marks_;
 };

@@ -9,7 +9,8 @@ ProfileRow labelOf(const schema::Target& target, const schema::Launch& launch) {
   const schema::Kernel& kernel = *target.kernels()->Get(launch.kernel());
   ProfileRow label{.name = kernel.name()->str(),
                    .location = flatbuffers::GetString(launch.location()),
-                   .flops = static_cast<double>(kernel.flops())};
+                   .flops = static_cast<double>(kernel.flops()),
+                   .layer = flatbuffers::GetString(launch.layer())};
   for (const schema::Span* argument : *launch.arguments())
     label.bytes += static_cast<double>(argument->bytes());
   return label;
@@ -32,44 +33,23 @@ CommandTable::CommandTable(const schema::Target& target, Batches batches,
         continue;
       } else if (const auto* start = step->action_as_AllReduceStart()) {
         AllReduce* sum = sums[start->id()] = &planSum(*start);
-        commands.push_back({[sum] { sum->start(); }, {.name = "allreduce start"}});
+        commands.push_back({[sum] { sum->start(); },
+                            {.name = "allreduce start", .activity = Activity::Communication}});
       } else if (const auto* wait = step->action_as_AllReduceWait()) {
-        commands.push_back(
-            {[sum = sums.at(wait->id())] { sum->wait(); }, {.name = "allreduce wait"}});
+        commands.push_back({[sum = sums.at(wait->id())] { sum->wait(); },
+                            {.name = "allreduce wait", .activity = Activity::Communication}});
       }
     }
+    for (Command& command : commands)
+      command.label.entry = entry->name()->str();
   }
 }
 
-std::vector<Command>& CommandTable::at(std::string_view entry) {
+const std::vector<Command>& CommandTable::at(std::string_view entry) const {
   const auto match = entries_.find(entry);
   if (match == entries_.end())
     throw Error("the program has no entry point `{}`", entry);
   return match->second;
-}
-
-void CommandTable::clearProfile() {
-  for (auto& [name, commands] : entries_)
-    for (Command& command : commands) {
-      command.calls = 0;
-      command.seconds = 0;
-    }
-}
-
-std::vector<ProfileRow> CommandTable::profile() const {
-  std::vector<ProfileRow> rows;
-  for (const auto& [name, commands] : entries_)
-    for (const Command& command : commands) {
-      if (command.calls == 0)
-        continue;
-      ProfileRow& row = rows.emplace_back(command.label);
-      row.entry = name;
-      row.calls = command.calls;
-      row.seconds = command.seconds;
-      row.flops *= static_cast<double>(command.calls);
-      row.bytes *= static_cast<double>(command.calls);
-    }
-  return rows;
 }
 
 } // namespace tb::runtime

@@ -14,8 +14,6 @@ struct Command {
   std::function<void()> run;
   /// What the profile shows for one call.
   ProfileRow label;
-  int64_t calls = 0;
-  double seconds = 0;
 };
 
 /// The commands of a target's entry points, on any device.
@@ -30,10 +28,7 @@ public:
                const PlanSum& planSum);
 
   /// Throws if there is no such entry point.
-  std::vector<Command>& at(std::string_view entry);
-
-  void clearProfile();
-  std::vector<ProfileRow> profile() const;
+  const std::vector<Command>& at(std::string_view entry) const;
 
 private:
   std::map<std::string, std::vector<Command>, std::less<>> entries_;

@@ -5,6 +5,28 @@
 
 namespace tb::runtime {
 
+void Device::startProfile() {
+  profiling_ = true;
+  rows_.clear();
+  rowOf_.clear();
+}
+
+std::vector<ProfileRow> Device::profile() const { return rows_; }
+
+void Device::record(const ProfileRow& label, TimeSpan call) {
+  const auto [found, isNew] = rowOf_.try_emplace({&label, isInStep_}, rows_.size());
+  if (isNew) {
+    rows_.push_back(label);
+    rows_.back().isWithinSteps = isInStep_;
+  }
+  ProfileRow& row = rows_[found->second];
+  if (!isNew) {
+    row.flops += label.flops;
+    row.bytes += label.bytes;
+  }
+  row.addCall(call);
+}
+
 void Device::write(const Variable& variable, std::span<const std::byte> bytes) {
   writeAt(offsetOf(target(), variable, bytes.size()), bytes);
 }

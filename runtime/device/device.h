@@ -1,9 +1,11 @@
 #pragma once
 
 #include "runtime/artifact/variable.h"
+#include "runtime/device/profile.h"
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,20 +13,6 @@
 #include <vector>
 
 namespace tb::runtime {
-
-/// The totals, since the profile began, of one step of an entry point.
-struct ProfileRow {
-  std::string entry;
-  /// The kernel, or a word for a step of another kind.
-  std::string name;
-  /// FILE:LINE, where it is known.
-  std::string location;
-  int64_t calls = 0;
-  double seconds = 0;
-  double flops = 0;
-  /// The size of the operands and results.
-  double bytes = 0;
-};
 
 /// A program loaded where it can run. This is all that the training loop knows of the hardware:
 /// variables may lie in memory that the host cannot address, so they are only ever copied.
@@ -66,9 +54,28 @@ public:
   /// What it has sent to other ranks so far by its own means, and not through `Collectives`.
   virtual uint64_t bytesSent() const { return 0; }
 
-  /// Starts to time every step, from zero.
-  virtual void startProfile() = 0;
-  virtual std::vector<ProfileRow> profile() const = 0;
+  /// Starts to time every step of an entry point and every `Section`, from zero.
+  void startProfile();
+  std::vector<ProfileRow> profile() const;
+
+protected:
+  bool isProfiling() const { return profiling_; }
+
+  /// Counts a call of the step that `label` stands for, which must outlive the profile.
+  void record(const ProfileRow& label, TimeSpan call);
+
+  /// Name the time between them for outside tools.
+  virtual void beginRange(const char* name) {}
+  virtual void endRange() {}
+
+private:
+  friend class Section;
+
+  bool profiling_ = false;
+  bool isInStep_ = false;
+  /// In the order of their first calls.
+  std::vector<ProfileRow> rows_;
+  std::map<std::pair<const ProfileRow*, bool>, size_t> rowOf_;
 };
 
 /// Where `variable` lies in the target's arena. Throws unless it takes `bytes`.

@@ -38,7 +38,7 @@ Kind kindOf(std::string_view name) {
   if (name.starts_with("checkpoints/step-") && name.ends_with(".safetensors"))
     return Kind::Checkpoint;
   if (name == "weights.safetensors" || name == "weights_ema.safetensors" ||
-      name == "predictions.jsonl")
+      name == "predictions.jsonl" || name == "trace.json")
     return Kind::Result;
   return name == kSummary ? Kind::Summary : Kind::Other;
 }

@@ -1,10 +1,12 @@
 #include "runtime/train/feeder.h"
 
+#include "runtime/device/section.h"
 #include "runtime/support/error.h"
 
 namespace tb::runtime {
 
 void Feeder::feed() {
+  const Section section = Section::input(session_.device);
   if (failure_)
     std::rethrow_exception(failure_);
   const Batch& batch = ahead_ != nullptr ? *std::exchange(ahead_, nullptr) : *load();
@@ -15,6 +17,7 @@ void Feeder::feed() {
 void Feeder::lookAhead() {
   if (!session_.device.prefetches())
     return;
+  const Section section = Section::input(session_.device);
   try {
     ahead_ = load();
   } catch (...) {

@@ -1,7 +1,7 @@
 #include "runtime/train/run.h"
 
 #include "runtime/report/format.h"
-#include "runtime/report/profile_table.h"
+#include "runtime/report/profile_report.h"
 #include "runtime/report/progress.h"
 #include "runtime/train/averages.h"
 #include "runtime/train/checkpointer.h"
@@ -218,8 +218,7 @@ private:
       session_.log.info("skipped {}", formatCount(badSamples_.count(), "bad sample"));
     dumpState();
     if (options_.profile)
-      for (const std::string& line : formatProfile(device_->profile()))
-        session_.log.info("{}", line);
+      reportProfile(device_->profile(), session_.log, directory_.get());
     writeSummary(results);
   }
 

@@ -1,6 +1,7 @@
 #include "runtime/train/training.h"
 
 #include "runtime/comm/watchdog.h"
+#include "runtime/device/section.h"
 #include "runtime/report/progress.h"
 #include "runtime/train/averages.h"
 #include "runtime/train/checkpointer.h"
@@ -69,6 +70,7 @@ private:
         options_.profile && (taken == 0 || taken == options_.loop.untimedSteps))
       device.startProfile();
     session_.communicator.watchdog().setStep(counters_.steps + 1);
+    const Section section = Section::step(device);
     const Stopwatch stopwatch;
     const uint64_t sentBefore = bytesSent();
     const int64_t skipsBefore = session_.badSamples.skips();

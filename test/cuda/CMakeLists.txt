@@ -31,5 +31,6 @@ target_link_libraries(standin_cuda PRIVATE nlohmann_json::nlohmann_json ${CMAKE_
 foreach(library standin_cudnn standin_cublaslt standin_nccl)
   target_link_libraries(${library} PRIVATE standin_cuda)
 endforeach()
+tb_stand_in(standin_profiler nvtx_listener 1 nvtx)
 
 tb_add_subdirectories()

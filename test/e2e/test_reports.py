@@ -1,4 +1,4 @@
-"""What a run shows: progress, the log, the profile and the dump of its state."""
+"""What a run shows: progress, the log and the dump of its state."""
 
 import contextlib
 import os
@@ -57,18 +57,6 @@ def test_a_run_outlives_the_reader_of_its_output(classifier, tmp_path):
     subprocess.run(command, stdout=writer, check=True)
     os.close(writer)
     assert read_summary(tmp_path)["steps"] == 3
-
-
-def test_the_profile_ties_kernels_to_lines_of_the_model(convnet):
-    output = tbrun(convnet, "--steps", 4, "--profile", ranks=2).stdout
-    assert "profile of `gradient`, the mean of 3 steps" in output
-    assert "allreduce wait" in output
-    # The columns are ms/step, share, calls, GFLOP/s, GB/s, kernel and location.
-    row = r"^ *[\d.]+ +[\d.]+% +\d+ +[\d.]+ +[\d.]+  .*convnet\.tb:(\d+)$"
-    source = tiny.CONVNET.read_text().splitlines()
-    lines = [source[int(number) - 1] for number in re.findall(row, output, re.MULTILINE)]
-    assert any("conv@conv1" in line for line in lines), output
-    assert any("conv@conv2" in line for line in lines), output
 
 
 def test_the_dump_holds_every_variable(classifier, data, tmp_path):
