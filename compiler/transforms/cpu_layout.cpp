@@ -19,6 +19,7 @@
 // Ensures:  the only contractions are `packed_conv` and `conv_filter_grad`, and none gives a
 //           16-bit result.
 
+#include "compiler/codegen/common/flops.h"
 #include "compiler/codegen/cpu/conv_method.h"
 #include "compiler/codegen/cpu/register_tile.h"
 #include "compiler/transforms/passes.h"
@@ -83,10 +84,11 @@ public:
     Value output = asFactors(op.getOutput(), 0);
     Dims f(shapeOf(op));
     int64_t groups = op.getGroups();
-    int64_t joined = cpu::groupsToJoin(groups, f[0] / groups, f[1]);
+    int64_t joined = joined_ = cpu::groupsToJoin(groups, f[0] / groups, f[1]);
     Value sums = b_.create<ConvFilterGradOp>(sumsOf(input, {f[0], joined * f[1], f[2], f[3]}),
                                              input, output, op.getStrides(), op.getDilations(),
                                              op.getPadding(), groups / joined);
+    markJoined(sums);
     if (joined > 1) {
       sums = b_.reshape(sums, {groups / joined, joined, f[0] / groups, joined, f[1] * f[2] * f[3]});
       sums = b_.reshape(b_.sum(keepDiagonal(sums), {3}), f);
@@ -178,7 +180,7 @@ private:
   /// The filter of fewer, wider groups that does the same. Both are [groups, O, I, KH, KW].
   Value joinGroups(Value filter) {
     Dims f(shapeOf(filter));
-    int64_t joined = cpu::groupsToJoin(f[0], f[1], f[2]);
+    int64_t joined = joined_ = cpu::groupsToJoin(f[0], f[1], f[2]);
     if (joined == 1)
       return filter;
     int64_t row = f[2] * f[3] * f[4];
@@ -201,10 +203,15 @@ private:
                          {x[0], x[1], x[2], groups * f[2]});
 
     ConvMethod method = cpu::chooseConvMethod(f, shape, strides, dilations, elementType(filter));
-    return b_.cast(b_.create<PackedConvOp>(sumsOf(filter, shape), widen(input),
-                                           pack(filter, method), strides, dilations, padding,
-                                           method),
-                   element);
+    Value sums = b_.create<PackedConvOp>(sumsOf(filter, shape), widen(input), pack(filter, method),
+                                         strides, dilations, padding, method);
+    markJoined(sums);
+    return b_.cast(sums, element);
+  }
+
+  void markJoined(Value sums) {
+    if (joined_ > 1)
+      sums.getDefiningOp()->setAttr(kJoinedGroups, b_.builder().getI64IntegerAttr(joined_));
   }
 
   Value pack(Value filter, ConvMethod method) {
@@ -241,6 +248,8 @@ private:
 
   TensorBuilder b_;
   cpu::CpuLevel level_;
+  /// How many of the op's groups have become one.
+  int64_t joined_ = 1;
 };
 
 struct CpuLayout : impl::CpuLayoutBase<CpuLayout> {

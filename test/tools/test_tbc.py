@@ -244,3 +244,21 @@ def test_resnet50_fits_its_memory_budget():
     assert int(size) < 2.4e9
     # Weights, gradients and momentum, once each, and a batch.
     assert int(start) < 3.3e8
+
+
+def test_operations_are_counted_without_the_zeros_of_joined_groups(compile_model):
+    source = """
+        import nn, optim, data
+        const batch = 2
+        const groups = 1
+        train {
+          input x, labels = tensor_set([floats([8, 8, 32]), integers(3)])
+          minimize mean(conv@wide(x, 32, size: 1, groups) ** 2, [1, 2, 3]) with sgd(rate: 0.1)
+        }
+        """
+
+    def flops(groups):
+        facts = inspect(compile_model(source, "--target", "cpu", groups=groups))
+        return next(iter(facts["by_target"].values()))["step"]["flops"]
+
+    assert flops(groups=1) == 8 * flops(groups=8)

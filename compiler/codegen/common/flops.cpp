@@ -38,7 +38,8 @@ int64_t flopsOf(Operation* op) {
           })
           .Default(int64_t{0});
   const bool arePairs = terms > 0 && elementType(op->getOperand(0)).isInteger();
-  return (arePairs ? 4 : 2) * terms;
+  const auto joined = op->getAttrOfType<IntegerAttr>(kJoinedGroups);
+  return (arePairs ? 4 : 2) * terms / (joined ? std::max<int64_t>(joined.getInt(), 1) : 1);
 }
 
 } // namespace tb
