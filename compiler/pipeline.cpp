@@ -102,7 +102,8 @@ public:
              << "the program is already laid out for " << nameOf(*bound)
              << ", and cannot be compiled for " << nameOf(target_);
     if (options_.memoryLimit && goal >= Stage::Scheduled)
-      return failure(failed(runPasses(Stage::Fused)) || failed(planWithin(*options_.memoryLimit)));
+      return failure(failed(runPasses(Stage::Fused)) ||
+                     failed(planWithin(*options_.memoryLimit, goal)));
     return runPasses(goal);
   }
 
@@ -127,16 +128,19 @@ private:
     return success();
   }
 
-  /// Goes on to `Planned` with as little computed twice as fits the arena in `limit`.
-  LogicalResult planWithin(uint64_t limit) {
+  /// Goes on to `goal` with as little computed twice as fits the arena in `limit`.
+  LogicalResult planWithin(uint64_t limit, Stage goal) {
     const OwningOpRef<ModuleOp> start = std::move(module_);
     const Stage startStage = stage_;
     std::optional<int64_t> liveBytes;
     std::optional<int64_t> workspace;
-    for (int tries = 1;; ++tries) {
+    auto runAfresh = [&](Stage end) {
       module_ = start.get().clone();
       stage_ = startStage;
-      if (failed(runPasses(Stage::Planned, liveBytes)))
+      return runPasses(end, liveBytes);
+    };
+    for (int tries = 1;; ++tries) {
+      if (failed(runAfresh(Stage::Planned)))
         return failure();
       // A kernel that runs twice needs no more of it.
       if (tries == 1)
@@ -146,7 +150,7 @@ private:
       const ArenaSpan temporaries = temporariesOf(module());
       const int64_t arena = temporaries.offset + temporaries.bytes + *workspace;
       if (std::cmp_less_equal(arena, limit))
-        return success();
+        return goal < Stage::Planned ? runAfresh(goal) : success();
       if (liveBytes == 0)
         return emitError(UnknownLoc::get(module().getContext()))
                << "for " << nameOf(target_) << " the program does not fit in the memory limit; "

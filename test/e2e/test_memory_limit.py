@@ -60,3 +60,8 @@ def test_a_size_that_is_none_is_refused(size):
     assert_fails(
         tbc("compile", tiny.CONVNET, f"--memory-limit={size}", check=False), "--memory-limit"
     )
+
+
+def test_a_limit_leaves_the_stage_that_is_emitted_alone():
+    options = ["--target", "cpu", "--memory-limit", "1G", "--emit", "scheduled"]
+    assert 'tb.stage = "scheduled"' in tbc("compile", tiny.CONVNET, *options).stdout
