@@ -27,17 +27,29 @@ Json detailsOf(const ProfileRow& row) {
   return details;
 }
 
+/// Where a row's record of calls is full, later steps would show false gaps. So the timeline ends
+/// with the step in which that first happens. Evaluations between steps may be cut short.
+double endOfTimeline(std::span<const ProfileRow> rows) {
+  const auto steps = std::ranges::find(rows, Activity::Step, &ProfileRow::activity);
+  auto endOf = [](const TimeSpan& call) { return call.start + call.seconds; };
+  double end = std::numeric_limits<double>::infinity();
+  for (const ProfileRow& row : rows)
+    if (row.calls > std::ssize(row.traced) && (steps == rows.end() || row.isWithinSteps))
+      end = std::min(end, endOf(row.traced.back()));
+  if (steps != rows.end())
+    for (const TimeSpan& step : steps->traced)
+      if (step.start < end)
+        end = std::max(end, endOf(step));
+  return end;
+}
+
 } // namespace
 
 std::string formatTrace(std::span<const ProfileRow> rows) {
   double origin = std::numeric_limits<double>::infinity();
-  // The timeline ends where the first row's record does, so that it has no false gaps.
-  double end = origin;
-  for (const ProfileRow& row : rows) {
+  for (const ProfileRow& row : rows)
     origin = std::min(origin, row.traced.front().start);
-    if (row.calls > std::ssize(row.traced))
-      end = std::min(end, row.traced.back().start + row.traced.back().seconds);
-  }
+  const double end = endOfTimeline(rows);
   // Whole microseconds, so that rounding cannot make an event end after the next begins.
   auto microseconds = [&](double time) { return static_cast<int64_t>(1e6 * (time - origin)); };
 

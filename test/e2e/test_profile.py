@@ -34,7 +34,8 @@ def test_time_is_tied_to_the_kernels_lines_and_layers_of_the_model(convnet):
 
 
 def test_the_trace_nests_the_first_steps_work_inside_them(classifier, data, tmp_path):
-    result = tbrun(classifier, "--data", data, "--steps", 30, "--profile", "--out", tmp_path)
+    options = ["--steps", 30, "--eval-every", 2, "--profile", "--out", tmp_path]
+    result = tbrun(classifier, "--data", data, *options)
     assert table(result.stdout, "time by activity")["input wait"] == 1
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     names = {event["tid"]: event["args"]["name"] for event in events if event["ph"] == "M"}
@@ -43,10 +44,13 @@ def test_the_trace_nests_the_first_steps_work_inside_them(classifier, data, tmp_
         if event["ph"] == "X" and event["args"].get("entry") != "eval":
             tracks[names[event["tid"]]].append((event["ts"], event["ts"] + event["dur"]))
 
-    assert 2 <= len(tracks["steps"]) == len(tracks["input"]) <= 20
+    assert len(tracks["steps"]) == 20
+    for begin, finish in tracks["steps"]:
+        for track in "compute", "input":
+            assert any(begin <= start and end <= finish for start, end in tracks[track])
     for spans in tracks.values():
         assert all(first[1] <= then[0] for first, then in itertools.pairwise(sorted(spans)))
-    for start, end in tracks["compute"] + tracks["input"]:
+    for start, end in tracks["compute"]:
         assert any(begin <= start and end <= finish for begin, finish in tracks["steps"])
     assert any(event["args"].get("flops", 0) > 0 for event in events)
 
