@@ -44,6 +44,8 @@ def parse_options() -> argparse.Namespace:
 def set_up(options: argparse.Namespace) -> torch.device:
     torch.manual_seed(RANK)
     torch.set_num_threads(options.threads)
+    # As tbrun does.
+    torch.set_flush_denormal(True)
     device = torch.device("cpu")
     if options.device == "cuda":
         device = torch.device("cuda", RANK)
