@@ -21,6 +21,8 @@ struct Options {
   /// ones not to.
   std::vector<std::string> freeze;
   std::vector<std::string> trainOnly;
+  /// The entry points that accumulate repeat the gradient's, so a mere check can do without them.
+  bool accumulates = true;
 };
 
 } // namespace tb::dsl

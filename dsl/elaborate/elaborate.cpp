@@ -93,6 +93,12 @@ const Module* findLoaded(const Modules& modules, std::string_view name) {
   return nullptr;
 }
 
+bool isWanted(Phase phase, const Program& program) {
+  if (phase == Phase::Accumulate || phase == Phase::AccumulateLast)
+    return program.options.accumulates;
+  return phase != Phase::EvalEma || program.ema != nullptr;
+}
+
 void buildProgram(Program& program) {
   program.facts.batch = findBatch(program);
   declareContext(program);
@@ -104,7 +110,7 @@ void buildProgram(Program& program) {
                            .defaults = {1},
                            .help = "Passes over the training data."});
   for (size_t i = 0; i < std::size(kEntryNames); ++i)
-    if (const auto phase = static_cast<Phase>(i); phase != Phase::EvalEma || program.ema != nullptr)
+    if (const auto phase = static_cast<Phase>(i); isWanted(phase, program))
       Entry(program, phase).build();
   program.trace.here = {program.train.keyword};
   program.graph.describe(program.facts);

@@ -199,7 +199,9 @@ bool runCompile(const CompileArguments& arguments) {
 
 bool runCheck(const SourceArguments& arguments) {
   Session session;
-  const auto module = session.load(findModel(arguments.path), sourceOptions(arguments));
+  dsl::Options options = sourceOptions(arguments);
+  options.accumulates = false;
+  const auto module = session.load(findModel(arguments.path), options);
   return module && mlir::succeeded(check(*module));
 }
 
