@@ -1,6 +1,7 @@
 #include "runtime/checkpoint/checkpoint_file.h"
 
 #include "runtime/support/digest.h"
+#include "runtime/support/system_error.h"
 
 namespace tb::runtime {
 namespace {
@@ -54,6 +55,19 @@ CheckpointRecord verifyCheckpoint(const SafetensorsFile& file) {
     return parseRecord(valueOf(kRecordKey));
   } catch (const Error& error) {
     throw Error("{} has a record that is not valid: {}", path, error.what());
+  }
+}
+
+bool isDamagedCheckpoint(const std::filesystem::path& path) {
+  try {
+    verifyCheckpoint(SafetensorsFile(path));
+    return false;
+  } catch (const UnknownCheckpointVersion&) {
+    return false;
+  } catch (const SystemError&) {
+    throw;
+  } catch (const Error&) {
+    return true;
   }
 }
 

@@ -24,4 +24,7 @@ bool isCheckpoint(const SafetensorsFile& file);
 /// Checks every byte of the file against its checksum, and throws unless it is a whole checkpoint.
 CheckpointRecord verifyCheckpoint(const SafetensorsFile& file);
 
+/// Whether the file fails that check through a fault of its own. Throws if it cannot be read.
+bool isDamagedCheckpoint(const std::filesystem::path& path);
+
 } // namespace tb::runtime

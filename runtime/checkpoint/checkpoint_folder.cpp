@@ -1,9 +1,9 @@
 #include "runtime/checkpoint/checkpoint_folder.h"
 
 #include "runtime/report/run_directory.h"
+#include "runtime/support/system_error.h"
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 #include <thread>
 
@@ -13,28 +13,17 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr std::string_view kPrefix = "step-";
-
 /// Between the tries of a write. They are short, because a preempted job has little time left.
 constexpr std::chrono::milliseconds kPauses[] = {250ms, 1000ms};
 
 } // namespace
 
-std::string checkpointName(int64_t step) {
-  return fmt::format("{}{:012}.safetensors", kPrefix, step);
-}
-
 std::vector<int64_t> CheckpointFolder::steps() const {
   std::vector<int64_t> steps;
   std::error_code failure;
-  for (fs::directory_iterator entry(path_, failure), end; entry != end; entry.increment(failure)) {
-    const std::string name = entry->path().filename().string();
-    int64_t step = 0;
-    if (name.starts_with(kPrefix))
-      std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
-    if (checkpointName(step) == name)
-      steps.push_back(step);
-  }
+  for (fs::directory_iterator entry(path_, failure), end; entry != end; entry.increment(failure))
+    if (const std::optional<int64_t> step = stepOfCheckpoint(entry->path().filename().string()))
+      steps.push_back(*step);
   // A folder that cannot be listed must not pass for an empty one.
   if (failure && failure != std::errc::no_such_file_or_directory &&
       failure != std::errc::not_a_directory)
@@ -55,6 +44,9 @@ std::optional<Checkpoint> CheckpointFolder::openNewest() const {
       return Checkpoint{std::move(file), std::move(record)};
     } catch (const UnknownCheckpointVersion&) {
       throw;
+    } catch (const SystemError& error) {
+      throw Error("cannot resume: {}; the checkpoint may be whole, so it is left as it is",
+                  error.what());
     } catch (const Error& error) {
       if (step == candidates.back())
         throw Error("cannot resume: {}, and there is no older checkpoint; to start over, choose "

@@ -2,13 +2,11 @@
 
 #include "runtime/checkpoint/checkpoint_file.h"
 #include "runtime/report/log.h"
+#include "runtime/report/run_files.h"
 
 #include <vector>
 
 namespace tb::runtime {
-
-/// "step-000000000500.safetensors"
-std::string checkpointName(int64_t step);
 
 /// A checkpoint that has been verified.
 struct Checkpoint {
@@ -25,7 +23,7 @@ public:
   std::filesystem::path pathOf(int64_t step) const { return path_ / checkpointName(step); }
 
   /// The newest that is whole, with a warning for each newer one. Nothing if there are none at all.
-  /// Throws if all are damaged.
+  /// Throws if all are damaged, or if the system cannot open one, which may well be whole.
   std::optional<Checkpoint> openNewest() const;
 
   /// Readies the folder for a run that has taken `step` steps, and throws if it is not writable.

@@ -18,12 +18,26 @@ int64_t wholeNumber(const Json& object, const char* key, int64_t least = 0,
   return value.get<int64_t>();
 }
 
+std::optional<std::string> optionalText(const Json& object, const char* key) {
+  return object.contains(key) ? std::optional(object.at(key).get<std::string>()) : std::nullopt;
+}
+
 Json toJson(const Launch& launch) {
-  return {{"model", launch.model},      {"artifact", launch.artifact},
-          {"target", launch.target},    {"ranks", launch.ranks},
-          {"seed", launch.seed},        {"global_batch", launch.globalBatch},
-          {"data", launch.data},        {"epoch_samples", launch.epochSamples},
-          {"settings", launch.settings}};
+  Json json = {{"model", launch.model},      {"artifact", launch.artifact},
+               {"target", launch.target},    {"ranks", launch.ranks},
+               {"seed", launch.seed},        {"global_batch", launch.globalBatch},
+               {"data", launch.data},        {"epoch_samples", launch.epochSamples},
+               {"settings", launch.settings}};
+  if (launch.evalData)
+    json["eval_data"] = *launch.evalData;
+  return json;
+}
+
+Json toJson(const Best& best) {
+  Json json = {{"criterion", best.criterion}, {"value", best.value}, {"step", best.step}};
+  if (best.data)
+    json["data"] = *best.data;
+  return json;
 }
 
 Launch parseLaunch(const Json& json) {
@@ -35,6 +49,7 @@ Launch parseLaunch(const Json& json) {
           .globalBatch = wholeNumber(json, "global_batch", 1),
           .data = json.at("data"),
           .epochSamples = wholeNumber(json, "epoch_samples", 1),
+          .evalData = optionalText(json, "eval_data"),
           .settings = json.at("settings")};
 }
 
@@ -73,8 +88,8 @@ std::string formatRecord(const CheckpointRecord& record) {
                {"metrics", record.metrics},
                {"plans", record.plans},
                {"bad_samples", record.badSamples}};
-  if (const std::optional<Best>& best = record.best)
-    json["best"] = {{"criterion", best->criterion}, {"value", best->value}, {"step", best->step}};
+  if (record.best)
+    json["best"] = toJson(*record.best);
   return toText(json);
 }
 
@@ -89,7 +104,8 @@ CheckpointRecord parseRecord(std::string_view text) {
     if (record.counters.steps > 0 && !Json::parse(record.metrics).is_object())
       throw Error("`metrics` is not an object");
     if (const auto best = json.find("best"); best != json.end())
-      record.best = {best->at("criterion"), best->at("value"), wholeNumber(*best, "step")};
+      record.best = {best->at("criterion"), best->at("value"), wholeNumber(*best, "step"),
+                     optionalText(*best, "data")};
     return record;
   } catch (const Json::exception& error) {
     throw Error("{}", error.what());

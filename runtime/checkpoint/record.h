@@ -27,6 +27,8 @@ struct Launch {
   /// The fingerprint of the training data. Empty in a benchmark.
   std::string data;
   int64_t epochSamples = 1;
+  /// That of the evaluation data. Empty if there is none, and absent if a record does not say.
+  std::optional<std::string> evalData;
   /// By option, with the values as a user would type them.
   std::map<std::string, std::string> settings;
 };
@@ -40,7 +42,7 @@ struct Counters {
   int64_t samples = 0;
   /// Of the next sample.
   DataPosition position;
-  /// Of the last update that was applied.
+  /// Of the last update that was applied and had samples.
   std::optional<double> loss;
   double samplesPerSecond = 0;
   uint64_t bytesSentPerStep = 0;
@@ -52,6 +54,8 @@ struct Best {
   std::string criterion;
   double value = 0;
   int64_t step = 0;
+  /// The fingerprint of the data that it was on. Absent if a record does not say.
+  std::optional<std::string> data;
 };
 
 struct CheckpointRecord {

@@ -23,4 +23,9 @@ void checkAgreement(Communicator& communicator, std::span<const SharedFact> fact
   communicator.barrier();
 }
 
+bool rootSays(Communicator& communicator, bool answer) {
+  communicator.broadcast(std::as_writable_bytes(std::span(&answer, 1)));
+  return answer;
+}
+
 } // namespace tb::runtime

@@ -17,4 +17,7 @@ struct SharedFact {
 /// returns unless all agree.
 void checkAgreement(Communicator& communicator, std::span<const SharedFact> facts);
 
+/// Gives every rank the answer of rank 0.
+bool rootSays(Communicator& communicator, bool answer);
+
 } // namespace tb::runtime

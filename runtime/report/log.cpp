@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
-/// A run with no log file stops keeping lines for one at this size.
+/// Lines wait until there is a log file that takes them. Beyond this size they are dropped.
 constexpr size_t kMaxBacklogBytes = size_t{1} << 20;
 
 bool parentWritesToTerminal() {
@@ -39,6 +39,11 @@ void put(std::FILE* stream, std::string_view text) {
   static_cast<void>(std::fflush(stream));
 }
 
+/// Writes what it can of `text` to a file that has no buffer, and leaves the rest in `text`.
+void drain(std::string& text, std::ofstream& file) {
+  text.erase(0, file.rdbuf()->sputn(text.data(), std::ssize(text)));
+}
+
 } // namespace
 
 Console detectConsole(bool startedByLauncher) {
@@ -51,24 +56,27 @@ Console detectConsole(bool startedByLauncher) {
 
 void Log::openFile(const std::filesystem::path& path) {
   const std::scoped_lock lock(mutex_);
+  file_.rdbuf()->pubsetbuf(nullptr, 0);
   file_.open(path, std::ios::app);
-  if (!(file_ << std::exchange(backlog_, {}) << std::flush))
+  if (file_.is_open())
+    drain(backlog_, file_);
+  if (!file_.is_open() || !backlog_.empty())
     throw Error("cannot write {}: {}", path.string(), std::generic_category().message(errno));
 }
 
 void Log::error(std::string_view message) {
-  record(fmt::format("error: {}", message));
   print(errors_, fmt::format("tbrun: error: {}", message));
+  record(fmt::format("error: {}", message));
 }
 
 void Log::record(std::string_view line) {
   const std::scoped_lock lock(mutex_);
   const std::string stamped =
       fmt::format("{:%Y-%m-%dT%H:%M:%S}Z {}\n", fmt::gmtime(std::time(nullptr)), line);
-  if (file_.is_open())
-    file_ << stamped << std::flush;
-  else if (backlog_.size() < kMaxBacklogBytes)
+  if (backlog_.size() < kMaxBacklogBytes)
     backlog_ += stamped;
+  if (file_.is_open())
+    drain(backlog_, file_);
 }
 
 void Log::showStatus(std::string_view line) {
@@ -83,8 +91,9 @@ void Log::showStatus(std::string_view line) {
 void Log::say(std::FILE* stream, std::string_view line) {
   if (console_ == Console::Quiet)
     return;
-  record(line);
+  // The console comes first, since the file's disk may be what has gone wrong.
   print(stream, line);
+  record(line);
 }
 
 void Log::print(std::FILE* stream, std::string_view line) {

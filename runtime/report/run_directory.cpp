@@ -1,34 +1,24 @@
 #include "runtime/report/run_directory.h"
 
+#include "runtime/report/file_lock.h"
 #include "runtime/report/metrics_file.h"
+#include "runtime/report/run_files.h"
 #include "runtime/report/tensorboard.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
 
 #include <nlohmann/json.hpp>
 
-#include <sys/file.h>
-
-#include <cerrno>
-#include <chrono>
 #include <fstream>
 #include <system_error>
-#include <thread>
 
 namespace tb::runtime {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kWeightsFile = "weights.safetensors";
-constexpr const char* kPredictionsFile = "predictions.jsonl";
-constexpr const char* kSummaryFile = "summary.json";
 /// A file, because NFS keeps the lock on a folder to one host.
 constexpr const char* kLockFile = ".lock";
-
-/// The ranks of a launcher that has been killed take a moment to follow it.
-constexpr std::chrono::seconds kLockPatience{3};
-constexpr std::chrono::milliseconds kLockPause{50};
 
 bool holdsCheckpoints(const fs::path& folder) {
   std::error_code ignored;
@@ -69,11 +59,11 @@ RunDirectory::~RunDirectory() = default;
 
 fs::path RunDirectory::weightsPath() const { return path_ / kWeightsFile; }
 
-fs::path RunDirectory::averagesPath() const { return path_ / "weights_ema.safetensors"; }
+fs::path RunDirectory::averagesPath() const { return path_ / kAveragesFile; }
 
 fs::path RunDirectory::predictionsPath() const { return path_ / kPredictionsFile; }
 
-fs::path RunDirectory::checkpointsPath() const { return path_ / "checkpoints"; }
+fs::path RunDirectory::checkpointsPath() const { return path_ / kCheckpointsFolder; }
 
 void RunDirectory::checkUnused() const {
   std::error_code ignored;
@@ -89,33 +79,23 @@ void RunDirectory::checkUnused() const {
     throw Error("{} already holds the checkpoints of a run; choose another --out", path_.string());
 }
 
-std::optional<int64_t> RunDirectory::finishedSteps() const {
+std::optional<RunDirectory::Ending> RunDirectory::ending() const {
   std::ifstream file(path_ / kSummaryFile);
   const Json summary = Json::parse(file, nullptr, /*allow_exceptions=*/false);
   std::error_code ignored;
   if (!summary.contains("steps") || !summary["steps"].is_number_integer() ||
       !fs::exists(weightsPath(), ignored))
     return std::nullopt;
-  return summary["steps"].get<int64_t>();
+  Ending ending{.steps = summary["steps"].get<int64_t>()};
+  if (summary.contains("eval_data") && summary["eval_data"].is_string())
+    ending.evalData = summary["eval_data"].get<std::string>();
+  return ending;
 }
 
-/// The system drops the lock when its process ends, however that happens.
 void RunDirectory::lock() {
-  const fs::path path = path_ / kLockFile;
-  lock_.reset(std::fopen(path.c_str(), "ae"));
-  if (!lock_)
-    throw Error("cannot write {}: {}", path.string(), std::generic_category().message(errno));
-  const auto deadline = std::chrono::steady_clock::now() + kLockPatience;
-  while (flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) {
-      log_.warn("cannot lock {}: {}; nothing keeps a second job out of this run directory",
-                path.string(), std::generic_category().message(errno));
-      return;
-    }
-    if (std::chrono::steady_clock::now() > deadline)
-      throw Error("another run is writing to {}; choose another --out", path_.string());
-    std::this_thread::sleep_for(kLockPause);
-  }
+  lock_ = std::make_unique<FileLock>(path_ / kLockFile, log_);
+  if (!lock_->tryToTake(FileLock::Kind::Exclusive, kRunLockPatience))
+    throw Error("another run is writing to {}; choose another --out", path_.string());
 }
 
 void RunDirectory::open() {
@@ -131,14 +111,14 @@ void RunDirectory::open() {
   checkWritable(weightsPath());
   removeTemporaries(path_);
   removeTemporaries(checkpointsPath());
-  log_.openFile(path_ / "log.txt");
+  log_.openFile(path_ / kLogFile);
 }
 
 void RunDirectory::rewind(int64_t step) {
   std::error_code failure;
   if (fs::remove(path_ / kSummaryFile, failure); failure)
     throw Error("cannot remove {}: {}", (path_ / kSummaryFile).string(), failure.message());
-  const fs::path metrics = path_ / "metrics.jsonl";
+  const fs::path metrics = path_ / kMetricsFile;
   if (step == 0 && fs::file_size(metrics, failure) > 0 && !failure)
     log_.warn("the last run in {} ended before its first checkpoint, so this one starts over",
               path_.string());

@@ -4,7 +4,6 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -21,6 +20,7 @@ std::string toText(const Json& value, int indent = -1);
 /// Throws now if a file could not be written at `path` later. Leaves nothing behind.
 void checkWritable(const std::filesystem::path& path);
 
+class FileLock;
 class MetricsFile;
 class TensorBoardWriter;
 
@@ -41,8 +41,14 @@ public:
   /// Throws if a new run here would destroy another's result.
   void checkUnused() const;
 
-  /// The steps of the run that has finished here, if one has.
-  std::optional<int64_t> finishedSteps() const;
+  struct Ending {
+    int64_t steps;
+    /// The fingerprint of the evaluation data, if the summary gives one.
+    std::optional<std::string> evalData;
+  };
+
+  /// Of the run that has finished here, if one has.
+  std::optional<Ending> ending() const;
 
   /// Creates and locks the folder, checks that it is writable, and sends the log there. What
   /// follows needs this first.
@@ -68,7 +74,7 @@ private:
 
   std::filesystem::path path_;
   Log& log_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};
+  std::unique_ptr<FileLock> lock_;
   std::unique_ptr<MetricsFile> metrics_;
   std::unique_ptr<TensorBoardWriter> events_;
 };

@@ -4,6 +4,7 @@
 #include "runtime/report/tensorboard.h"
 
 #include "runtime/report/log.h"
+#include "runtime/report/run_files.h"
 
 #include <nlohmann/json.hpp>
 
@@ -21,8 +22,6 @@ namespace tb::runtime {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kNamePrefix = "events.out.tfevents.";
 
 // The numbers of fields, by their message.
 constexpr int kEventWallTime = 1;
@@ -88,13 +87,13 @@ fs::path newFileIn(const fs::path& folder) {
   for (const fs::path& path : fs::directory_iterator(folder)) {
     const std::string name = path.filename();
     int64_t earlier = 0;
-    if (name.starts_with(kNamePrefix))
-      std::from_chars(&name[kNamePrefix.size()], name.data() + name.size(), earlier);
+    if (name.starts_with(kEventsPrefix))
+      std::from_chars(&name[kEventsPrefix.size()], name.data() + name.size(), earlier);
     time = std::max(time - 1, earlier) + 1;
   }
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
-  return folder / fmt::format("{}{:010}.{}", kNamePrefix, time, host.data());
+  return folder / fmt::format("{}{:010}.{}", kEventsPrefix, time, host.data());
 }
 
 std::string scalars(std::string_view group, const nlohmann::ordered_json& numbers) {

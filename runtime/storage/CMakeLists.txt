@@ -4,4 +4,5 @@ find_package(OpenSSL REQUIRED GLOBAL COMPONENTS Crypto)
 find_package(pugixml REQUIRED GLOBAL)
 find_package(Threads REQUIRED)
 
-tb_library(tb_storage LINK tb_report CURL::libcurl OpenSSL::Crypto pugixml::pugixml Threads::Threads)
+tb_library(tb_storage LINK tb_checkpoint tb_report CURL::libcurl OpenSSL::Crypto pugixml::pugixml
+                           Threads::Threads)

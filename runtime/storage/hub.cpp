@@ -1,8 +1,8 @@
 #include "runtime/storage/hub.h"
 
+#include "runtime/storage/cache_lock.h"
 #include "runtime/storage/copy_progress.h"
 #include "runtime/storage/environment.h"
-#include "runtime/storage/file_lock.h"
 #include "runtime/storage/url.h"
 
 #include <algorithm>
@@ -135,7 +135,7 @@ fs::path fetchFromHub(const std::string& url, const fs::path& cache, const Patie
   // A version never changes, so runs can share it without a lock.
   const fs::path folder = cache / "hub" / shortName(hub.addressOf("any") + version.etag);
   fs::path path = folder / "weights.safetensors";
-  FileLock update(folder / "update.lock");
+  FileLock update = cacheLock(folder / "update.lock", patience.log);
   update.waitFor(FileLock::Kind::Exclusive);
   if (std::error_code absent; fs::file_size(path, absent) == version.size) {
     patience.log.info("{} is in the cache, at {}", url, path.string());

@@ -1,5 +1,7 @@
 #include "runtime/storage/run_bucket.h"
 
+#include "runtime/checkpoint/checkpoint_file.h"
+#include "runtime/report/run_files.h"
 #include "runtime/storage/copy_progress.h"
 #include "runtime/storage/s3_write.h"
 #include "runtime/storage/url.h"
@@ -19,34 +21,43 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kWriter = "writer.txt";
-constexpr const char* kSummary = "summary.json";
-constexpr const char* kCheckpoints = "checkpoints/";
+const std::string kCheckpoints = fmt::format("{}/", kCheckpointsFolder);
 
-/// The ranks of a launcher that has been killed take a moment to follow it.
-constexpr std::chrono::seconds kLockPatience{3};
+/// A file up to this size takes hardly longer to upload than an empty one.
+constexpr uint64_t kSmallBytes = uint64_t{1} << 20;
 
-/// The kinds of file in a run directory, in the order of their upload.
-enum class Kind : uint8_t { Growing, Checkpoint, Result, Summary, Other };
+/// The kinds of file in a run directory, in the usual order of their upload.
+enum class Kind : uint8_t { Metrics, Checkpoint, Log, Result, Summary, Other };
+
+bool grows(Kind kind) { return kind == Kind::Metrics || kind == Kind::Log; }
+
+/// Nothing unless the file is a checkpoint.
+std::optional<int64_t> stepOf(std::string_view name) {
+  return name.starts_with(kCheckpoints) ? stepOfCheckpoint(name.substr(kCheckpoints.size()))
+                                        : std::nullopt;
+}
 
 /// Anything else under the prefix is the user's, and is neither fetched nor removed.
 Kind kindOf(std::string_view name) {
-  if (!staysInside(name) ||
-      std::ranges::count(name, '/') > (name.starts_with(kCheckpoints) ? 1 : 0))
-    return Kind::Other;
-  if (name == "log.txt" || name == "metrics.jsonl" || name.starts_with("events.out.tfevents."))
-    return Kind::Growing;
-  if (name.starts_with("checkpoints/step-") && name.ends_with(".safetensors"))
+  if (stepOf(name))
     return Kind::Checkpoint;
-  if (name == "weights.safetensors" || name == "weights_ema.safetensors" ||
-      name == "predictions.jsonl" || name == "trace.json")
-    return Kind::Result;
-  return name == kSummary ? Kind::Summary : Kind::Other;
+  if (!staysInside(name) || name.find('/') != std::string_view::npos)
+    return Kind::Other;
+  if (name == kMetricsFile)
+    return Kind::Metrics;
+  if (name == kLogFile || name.starts_with(kEventsPrefix))
+    return Kind::Log;
+  for (const char* result :
+       {kWeightsFile, kAveragesFile, kLastGoodWeightsFile, kPredictionsFile, kTraceFile})
+    if (name == result)
+      return Kind::Result;
+  return name == kSummaryFile ? Kind::Summary : Kind::Other;
 }
 
 std::string describeSaved(const std::vector<Object>& files, const std::string& prefix) {
   std::string text;
   for (const Object& file : files)
-    if (kindOf(file.key.substr(prefix.size())) != Kind::Growing)
+    if (!grows(kindOf(file.key.substr(prefix.size()))))
       text += fmt::format("{} {}\n", file.key, file.etag);
   return text;
 }
@@ -64,8 +75,8 @@ RunBucket::RunBucket(const std::string& url, const fs::path& cache, const Patien
     : url_(S3Url::parse(url)), prefix_(url_.prefix()),
       client_(S3Settings::fromEnvironment(url_.bucket), patience),
       home_(cache / "runs" / shortName(client_.settings().url + '/' + prefix_)),
-      folder_(home_ / "run"), lock_(home_ / "lock") {
-  if (!lock_.tryToTake(FileLock::Kind::Exclusive, kLockPatience))
+      folder_(home_ / "run"), lock_(cacheLock(home_ / "lock", patience.log)) {
+  if (!lock_.tryToTake(FileLock::Kind::Exclusive, kRunLockPatience))
     throw Error("another run is writing to {}; choose another --out", url);
   try {
     if (const std::optional<OpenFile> file = OpenFile::open(home_ / kWriter))
@@ -83,7 +94,7 @@ RunBucket::RunBucket(const std::string& url, const fs::path& cache, const Patien
 /// A prefix may also hold a data set, so the listing goes no deeper than it must.
 std::vector<Object> RunBucket::listFiles() {
   std::vector<Object> files;
-  for (const char* below : {"", kCheckpoints})
+  for (const std::string& below : {std::string(), kCheckpoints})
     for (Object& object : listObjects(client_, prefix_ + below, Depth::OneLevel))
       if (kindOf(object.key.substr(prefix_.size())) != Kind::Other)
         files.push_back(std::move(object));
@@ -105,18 +116,33 @@ void RunBucket::setAside() {
   identity_ = newIdentity();
 }
 
+bool RunBucket::holdsCopyOf(const std::string& name) {
+  const std::optional<OpenFile> file = OpenFile::open(folder_ / name);
+  return file && holdsObject(client_, prefix_ + name, *file);
+}
+
+/// A local file that differs from its object is either newer, and is to replace it, or damaged.
 void RunBucket::restore(const std::vector<Object>& objects) {
+  // The summary is the last to be written and uploaded, so no result is newer than that.
+  const bool hasAllResults = holdsCopyOf(kSummaryFile);
+  const auto isDamaged = [&](const std::string& name) {
+    return kindOf(name) == Kind::Checkpoint ? isDamagedCheckpoint(folder_ / name)
+                                            : kindOf(name) == Kind::Result && hasAllResults;
+  };
   std::vector<const Object*> missing;
   uint64_t bytes = 0;
   for (const Object& object : objects) {
     const std::string name = object.key.substr(prefix_.size());
     if (const std::optional<OpenFile> file = OpenFile::open(folder_ / name)) {
-      const bool isSame = holdsObject(client_, object.key, *file);
+      const bool isSame = holdsCopyOf(name);
       uploaded_[name] = isSame ? std::optional(file->version()) : std::nullopt;
-    } else {
-      missing.push_back(&object);
-      bytes += object.size;
+      if (isSame || !isDamaged(name))
+        continue;
+      client_.patience().log.warn("{} is damaged, and is replaced by {}", (folder_ / name).string(),
+                                  client_.nameOf(object.key));
     }
+    missing.push_back(&object);
+    bytes += object.size;
   }
   if (missing.empty())
     return;
@@ -155,7 +181,7 @@ void RunBucket::checkWriter() {
 std::map<std::string, OpenFile> RunBucket::openFiles() const {
   std::map<std::string, OpenFile> files;
   // Checkpoints come first, so that the metrics reach at least as far as they do.
-  for (const std::string below : {kCheckpoints, ""}) {
+  for (const std::string& below : {kCheckpoints, std::string()}) {
     if (!fs::exists(folder_ / below))
       continue;
     for (const fs::path& path : fs::directory_iterator(folder_ / below)) {
@@ -179,19 +205,43 @@ bool RunBucket::hasNews() const {
   return std::ranges::any_of(files,
                              [&](const auto& entry) {
                                const auto& [name, file] = entry;
-                               return kindOf(name) != Kind::Growing && !isUploaded(name, file);
+                               return !grows(kindOf(name)) && !isUploaded(name, file);
                              }) ||
          std::ranges::any_of(uploaded_,
                              [&](const auto& entry) { return !files.contains(entry.first); });
 }
 
-void RunBucket::upload() {
+uint64_t RunBucket::growingBytes() const {
+  uint64_t bytes = 0;
+  for (const auto& [name, version] : uploaded_)
+    if (version && grows(kindOf(name)))
+      bytes += version->size;
+  return bytes;
+}
+
+std::optional<int64_t> RunBucket::lastUploadedStep() const {
+  std::optional<int64_t> last;
+  for (const auto& [name, version] : uploaded_)
+    if (version)
+      last = std::max(last, stepOf(name));
+  return last;
+}
+
+void RunBucket::upload(bool isStopping) {
   const std::map<std::string, OpenFile> files = openFiles();
+  unsentSteps_.clear();
+  for (const auto& [name, file] : files)
+    if (const std::optional<int64_t> step = stepOf(name); step && !isUploaded(name, file))
+      unsentSteps_.insert(*step);
+
   // A summary marks a run that has ended, and this one has gone on.
-  if (uploaded_.contains(kSummary) &&
-      !(files.contains(kSummary) && isUploaded(kSummary, files.at(kSummary))))
-    remove(kSummary);
-  for (const Kind kind : {Kind::Growing, Kind::Checkpoint, Kind::Result, Kind::Summary})
+  if (uploaded_.contains(kSummaryFile) &&
+      !(files.contains(kSummaryFile) && isUploaded(kSummaryFile, files.at(kSummaryFile))))
+    remove(kSummaryFile);
+  std::array order{Kind::Metrics, Kind::Checkpoint, Kind::Log, Kind::Result, Kind::Summary};
+  if (isStopping && files.contains(kMetricsFile) && files.at(kMetricsFile).size() > kSmallBytes)
+    std::swap(order[0], order[1]);
+  for (const Kind kind : order)
     for (const auto& [name, file] : files | std::views::reverse)
       if (kindOf(name) == kind && !isUploaded(name, file))
         send(name, file);
@@ -211,6 +261,8 @@ void RunBucket::send(const std::string& name, const OpenFile& file) {
   uploaded_[name] = std::nullopt;
   uploadObject(client_, prefix_ + name, file);
   uploaded_[name] = file.version();
+  if (const std::optional<int64_t> step = stepOf(name))
+    unsentSteps_.erase(*step);
 }
 
 void RunBucket::remove(const std::string& name) {

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "runtime/storage/file_lock.h"
+#include "runtime/storage/cache_lock.h"
 #include "runtime/storage/open_file.h"
 #include "runtime/storage/s3_read.h"
 
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 namespace tb::runtime::storage {
@@ -38,15 +39,26 @@ public:
   bool hasNews() const;
 
   /// Makes the bucket hold what the folder does. Whenever that is cut off, the bucket is a run
-  /// directory that can be resumed: the log and the metrics go first, the summary last, and files
-  /// are removed only once their successors are there.
-  void upload();
+  /// directory that can be resumed: the metrics go first, the summary last, and files are removed
+  /// only once their successors are there. A run that `isStopping` may be killed at any moment, so
+  /// its checkpoints do not wait for metrics that are long.
+  void upload(bool isStopping);
+
+  /// The size of the files that grow, as they were last uploaded.
+  uint64_t growingBytes() const;
+
+  /// Of the checkpoints that the last upload found and did not get to send.
+  const std::set<int64_t>& unsentSteps() const { return unsentSteps_; }
+
+  /// Of the newest checkpoint that the bucket is known to have.
+  std::optional<int64_t> lastUploadedStep() const;
 
 private:
   std::vector<Object> listFiles();
   void writeName();
   void setAside();
   void restore(const std::vector<Object>& objects);
+  bool holdsCopyOf(const std::string& name);
   void checkWriter();
   bool isUploaded(const std::string& name, const OpenFile& file) const;
   void send(const std::string& name, const OpenFile& file);
@@ -65,6 +77,7 @@ private:
   std::string saved_;
   /// The files in the bucket, each with the version of the local one that it equals, if any.
   std::map<std::string, std::optional<OpenFile::Version>> uploaded_;
+  std::set<int64_t> unsentSteps_;
 };
 
 } // namespace tb::runtime::storage

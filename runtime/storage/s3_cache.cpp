@@ -147,13 +147,13 @@ CachedCopy fetch(const std::string& name, Expect expect, const fs::path& cache,
   const S3Url url = S3Url::parse(name);
   S3Client client(S3Settings::fromEnvironment(url.bucket), patience);
   const fs::path folder = cache / "s3" / shortName(client.settings().url + '/' + url.prefix());
-  FileLock update(folder / "update.lock");
+  FileLock update = cacheLock(folder / "update.lock", patience.log);
   if (!update.tryToTake(FileLock::Kind::Exclusive)) {
     patience.log.info("waiting for another process that is copying {}", name);
     update.waitFor(FileLock::Kind::Exclusive);
   }
 
-  CachedCopy copy{folder / "files" / lastPart(url), FileLock(folder / "use.lock")};
+  CachedCopy copy{folder / "files" / lastPart(url), cacheLock(folder / "use.lock", patience.log)};
   const std::vector<Entry> entries = findEntries(client, url, expect, copy.path);
   fs::create_directories(folder / "files");
   const Difference difference = compare(entries, folder);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/storage/file_lock.h"
+#include "runtime/storage/cache_lock.h"
 #include "runtime/storage/retry.h"
 
 #include <filesystem>

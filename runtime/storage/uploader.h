@@ -10,8 +10,11 @@
 
 namespace tb::runtime::storage {
 
-/// Uploads a run's files as they appear, on a thread of its own. A failure is a warning, and is
-/// tried again later.
+/// Files that grow are sent whole, so without other news they go only this often.
+std::chrono::seconds growthInterval(uint64_t bytes);
+
+/// Uploads a run's files as they appear, on a thread of its own. A failure is tried again later,
+/// with a warning at first and for each checkpoint that it holds back.
 class Uploader {
 public:
   /// Fetches what the bucket already has of the run.
@@ -22,8 +25,8 @@ public:
   const std::filesystem::path& folder() const { return bucket_.folder(); }
 
   /// Throws if the bucket cannot be written. Should another job take it over, uploads end, and
-  /// `onTakeover` is called on their thread.
-  void start(std::function<void()> onTakeover);
+  /// `onTakeover` is called on their thread. So is `isStopping`, before each upload.
+  void start(std::function<void()> onTakeover, std::function<bool()> isStopping);
 
   /// Returns once all is uploaded, or throws.
   void finish();
@@ -36,12 +39,16 @@ private:
 
   void work(const std::function<void()>& onTakeover);
   void uploadUntilFinishing();
+  void warnOf(std::string_view failure, bool isFirst);
   bool pause(Clock::duration time);
 
   std::string url_;
   Log& log_;
   std::stop_source stop_;
   RunBucket bucket_;
+  std::function<bool()> isStopping_;
+  /// The newest checkpoint that a warning has named.
+  int64_t warnedStep_ = -1;
 
   std::mutex mutex_;
   std::condition_variable changed_;

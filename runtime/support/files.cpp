@@ -1,6 +1,6 @@
 #include "runtime/support/files.h"
 
-#include "runtime/support/error.h"
+#include "runtime/support/system_error.h"
 
 #include <cerrno>
 #include <cstdio>
@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 /// Reports the system call that has just failed.
 [[noreturn]] void fail(std::string_view verb, const fs::path& path) {
   const std::string cause = std::generic_category().message(errno);
-  throw Error("cannot {} {}: {}", verb, path.string(), cause);
+  throw SystemError("cannot {} {}: {}", verb, path.string(), cause);
 }
 
 class Descriptor {

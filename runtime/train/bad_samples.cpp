@@ -1,10 +1,29 @@
 #include "runtime/train/bad_samples.h"
 
+#include "runtime/data/sampling.h"
 #include "runtime/support/error.h"
 
+#include <algorithm>
 #include <sstream>
 
 namespace tb::runtime {
+namespace {
+
+bool isBad(const Split& split, int64_t sample) {
+  if (sample < 0 || sample >= split.dataset->size())
+    return false;
+  DataSpec spec = split.spec;
+  spec.batch = 1;
+  Batch batch(spec);
+  try {
+    split.dataset->read(sample, augmentationRandom(0, 0, sample), batch.sampleAt(0));
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+} // namespace
 
 std::vector<BadSample> gatherBadSamples(Communicator& communicator, const Batch& batch) {
   const std::vector<size_t> counts = gatherOne(communicator, batch.bad.size());
@@ -50,15 +69,20 @@ std::string BadSamples::toText() const {
   return text;
 }
 
-void BadSamples::restore(std::string_view text) {
+void BadSamples::restore(std::string_view text, const Data& data) {
   std::istringstream words{std::string(text)};
   while (!(words >> std::ws).eof()) {
-    uint64_t data = 0;
+    uint64_t fingerprint = 0;
     char colon = 0;
     int64_t sample = 0;
-    if (!(words >> std::hex >> data >> colon >> std::dec >> sample) || colon != ':')
+    if (!(words >> std::hex >> fingerprint >> colon >> std::dec >> sample) || colon != ':')
       throw Error("the checkpoint's list of bad samples is malformed");
-    known_.emplace(data, sample);
+    bool isBadHere = false;
+    for (const std::optional<Split>* split : {&data.train, &data.eval})
+      isBadHere |= *split && (*split)->fingerprint == fingerprint && isBad(**split, sample);
+    // Ranks may have their own copies, of which only some have been mended.
+    if (std::ranges::max(gatherOne<uint8_t>(communicator_, isBadHere ? 1 : 0)) != 0)
+      known_.emplace(fingerprint, sample);
   }
 }
 

@@ -33,7 +33,9 @@ public:
 
   /// For a checkpoint.
   std::string toText() const;
-  void restore(std::string_view text);
+
+  /// Takes up those of a checkpoint's that are in `data` and still bad. All ranks call it.
+  void restore(std::string_view text, const Data& data);
 
 private:
   int64_t budget_;

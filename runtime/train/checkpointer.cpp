@@ -1,10 +1,12 @@
 #include "runtime/train/checkpointer.h"
 
+#include "runtime/comm/agreement.h"
 #include "runtime/comm/watchdog.h"
 #include "runtime/report/format.h"
-#include "runtime/train/numbers.h"
+#include "runtime/train/state.h"
 
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,17 +16,29 @@ namespace {
 
 constexpr double kSecondsPerMinute = 60;
 
-bool rootSays(Communicator& communicator, bool answer) {
-  communicator.broadcast(std::as_writable_bytes(std::span(&answer, 1)));
-  return answer;
-}
+/// How many times --timeout a write may keep training waiting.
+constexpr int kTimeoutsOfAWrite = 5;
+
+/// The clock counts nanoseconds in 64 bits, and an alarm seconds in 32.
+constexpr std::chrono::seconds kLongestWait = std::chrono::years(10);
+
+/// Enough for a job that has failed to say why, and to end.
+constexpr std::chrono::seconds kTimeToFail{60};
+
+/// Has the system kill the process if this lives too long.
+class Alarm {
+public:
+  explicit Alarm(std::chrono::seconds time) { ::alarm(time.count()); }
+  Alarm(const Alarm&) = delete;
+  Alarm& operator=(const Alarm&) = delete;
+  ~Alarm() { ::alarm(0); }
+};
 
 /// Such a checkpoint would be of no use, and would push a good one out.
 void checkParametersAreFinite(const Artifact& artifact, const NamedTensors& tensors) {
-  for (const Variable& parameter : artifact.variables(schema::Role::Param))
-    if (!parameter.frozen &&
-        worstFlaw(parameter.dtype, tensors.at(parameter.name).bytes) != Flaw::None)
-      throw Error("`{}` is not finite", parameter.name);
+  const auto bytesOf = [&](const Variable& parameter) { return tensors.at(parameter.name).bytes; };
+  if (const std::optional<std::string> name = findNonFiniteParameter(artifact, bytesOf))
+    throw Error("`{}` is not finite", *name);
 }
 
 } // namespace
@@ -64,8 +78,9 @@ bool Checkpointer::isDue(const Counters& counters) {
                             ? rootSays(session_.communicator,
                                        sinceSave_.seconds() >= interval.count * kSecondsPerMinute)
                             : interval.endsAt(counters);
+  isOwed_ |= hasEnded;
   // A run that may be diverging keeps the checkpoints from before.
-  return hasEnded && counters.skippedInARow == 0;
+  return isOwed_ && counters.skippedInARow == 0;
 }
 
 void Checkpointer::save(const CheckpointRecord& record) {
@@ -79,10 +94,13 @@ void Checkpointer::saveIfBest(const CheckpointRecord& record, const Pass& evalua
     return;
   const auto metric = std::ranges::find(evaluation.metrics, criterion->metric,
                                         [](const auto& each) { return each.first; });
-  const Best candidate{criterion->text(), metric->second, record.counters.steps};
+  const Best candidate{criterion->text(), metric->second, record.counters.steps,
+                       record.launch.evalData};
   waitForWrite();
+  const bool isComparable = best_ && best_->criterion == candidate.criterion &&
+                            (!best_->data || best_->data == candidate.data);
   const bool isBetter =
-      !best_ || best_->criterion != candidate.criterion ||
+      !isComparable ||
       (criterion->prefersHigher ? candidate.value > best_->value : candidate.value < best_->value);
   if (rootSays(session_.communicator, isBetter && std::isfinite(candidate.value)))
     start(record, candidate);
@@ -100,6 +118,7 @@ void Checkpointer::start(CheckpointRecord record, const std::optional<Best>& new
   snapshot_.take(session_.device);
   savedStep_ = record.counters.steps;
   sinceSave_ = {};
+  isOwed_ = false;
   if (!folder_)
     return;
   record.best = newBest ? newBest : best_;
@@ -127,10 +146,29 @@ void Checkpointer::write(const CheckpointRecord& record, double stallSeconds) {
 }
 
 void Checkpointer::waitForWrite() {
+  awaitWriter();
+  if (writing_.valid())
+    writing_.get();
+}
+
+void Checkpointer::awaitWriter() const {
   if (!writing_.valid())
     return;
   const LongWork saving(session_.communicator.watchdog());
-  writing_.get();
+  const auto timeout =
+      std::min(std::chrono::seconds(session_.options.timeoutSeconds), kLongestWait);
+  for (int waits = 1; writing_.wait_for(timeout) == std::future_status::timeout; ++waits) {
+    // The log lies on the same disk, so a word about the write may hang as well.
+    const Alarm alarm((kTimeoutsOfAWrite - waits) * timeout + kTimeToFail);
+    const std::string wait =
+        fmt::format("waiting for {} to be written, after {} s",
+                    folder_->pathOf(*savedStep_).string(), waits * timeout.count());
+    // An exception would have to wait for the thread, which uses what lies on this one's stack.
+    if (waits == kTimeoutsOfAWrite)
+      session_.communicator.fail(
+          fmt::format("gave up {}; if the disk is not stuck, only slow, raise --timeout", wait));
+    session_.log.warn("still {}", wait);
+  }
 }
 
 } // namespace tb::runtime

@@ -20,8 +20,11 @@ public:
   /// `directory` is null on all ranks but the first. `best` is that of the run so far.
   Checkpointer(const Session& session, const RunDirectory* directory, int64_t step,
                std::optional<Best> best);
+  /// A run that fails still waits for its write.
+  ~Checkpointer() { awaitWriter(); }
 
-  /// Whether --save-every asks for a checkpoint now. Rank 0's clock decides.
+  /// Whether --save-every asks for a checkpoint now, or has asked while steps were being skipped.
+  /// Rank 0's clock decides.
   bool isDue(const Counters& counters);
 
   /// Starts to save, unless this step has been saved.
@@ -30,6 +33,7 @@ public:
   /// Starts to save if `evaluation`, of the present state, is the best so far.
   void saveIfBest(const CheckpointRecord& record, const Pass& evaluation);
 
+  /// Warns at each --timeout, and ends the job after a few.
   void waitForWrite();
 
   /// Waits for the write, and throws if the last checkpoint could not be saved.
@@ -41,6 +45,7 @@ public:
 private:
   void start(CheckpointRecord record, const std::optional<Best>& newBest);
   void write(const CheckpointRecord& record, double stallSeconds);
+  void awaitWriter() const;
 
   const Session& session_;
   const LoopOptions& options_;
@@ -49,11 +54,11 @@ private:
   Snapshot snapshot_;
   std::optional<int64_t> savedStep_;
   Stopwatch sinceSave_;
+  bool isOwed_ = false;
 
   /// The writing thread has these two to itself. A checkpoint is the best only once it is written.
   std::optional<Best> best_;
   std::string failure_;
-  /// Last, so that a run that fails still waits for its write.
   std::future<void> writing_;
 };
 

@@ -3,6 +3,7 @@
 #include "runtime/device/element_type.h"
 #include "runtime/device/stepper.h"
 #include "runtime/report/format.h"
+#include "runtime/report/run_files.h"
 #include "runtime/support/error.h"
 #include "runtime/train/loss_scale.h"
 #include "runtime/train/numbers.h"
@@ -95,7 +96,23 @@ Suspect findSuspect(const Session& session, Updater& replay) {
   return suspect;
 }
 
-std::string traceCause(const Session& session, Updater& replay) {
+/// Says what became of the weights.
+std::string saveLastGoodWeights(const Session& session, const RunDirectory& directory) {
+  if (findNonFiniteParameter(session))
+    return "; the weights are not finite, and were not saved";
+  // Under the name of a result, they would keep the next attempt out of the directory.
+  const std::filesystem::path path = directory.path() / kLastGoodWeightsFile;
+  try {
+    saveWeights(session, path);
+  } catch (const Error& error) {
+    return fmt::format("; the weights were not saved: {}", error.what());
+  }
+  return fmt::format("; the weights from before those steps are in {}", path.string());
+}
+
+} // namespace
+
+std::string traceCause(const Session& session, Updater&& replay) {
   const Suspect mine = findSuspect(session, replay);
   const std::vector<Precedence> all = gatherOne(session.communicator, mine.precedence);
   const auto first = std::ranges::min_element(all);
@@ -106,24 +123,7 @@ std::string traceCause(const Session& session, Updater& replay) {
                      shareText(session.communicator, mine.text, rank));
 }
 
-/// Says what became of the weights.
-std::string saveLastGoodWeights(const Session& session, const RunDirectory& directory) {
-  for (const Variable& variable : session.artifact.variables())
-    if (variable.isWeight() && !variable.frozen &&
-        worstFlaw(variable.dtype, readBytes(session.device, variable)) != Flaw::None)
-      return "; the weights are not finite, and were not saved";
-  try {
-    saveWeights(session, directory.weightsPath());
-  } catch (const Error& error) {
-    return fmt::format("; the weights were not saved: {}", error.what());
-  }
-  return fmt::format("; the weights from before those steps are in {}",
-                     directory.weightsPath().string());
-}
-
-} // namespace
-
-void failDiverged(const Session& session, Updater replay, int64_t step, int64_t skipped,
+void failDiverged(const Session& session, Updater&& replay, int64_t step, int64_t skipped,
                   const RunDirectory* directory) {
   const std::string saved =
       shareText(session.communicator,
@@ -135,7 +135,7 @@ void failDiverged(const Session& session, Updater replay, int64_t step, int64_t 
   throw Error(
       "training has diverged: up to step {}, the gradients were not finite for {} in a row; "
       "{}{}; {}",
-      step, formatCount(skipped, "step"), traceCause(session, replay), saved, cure);
+      step, formatCount(skipped, "step"), traceCause(session, std::move(replay)), saved, cure);
 }
 
 } // namespace tb::runtime

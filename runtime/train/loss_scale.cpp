@@ -30,6 +30,18 @@ void checkLossScale(const Artifact& artifact, std::span<const Setting> settings)
   }
 }
 
+void applyChangedLossScale(const Session& session, const Launch& before, const Launch& now) {
+  const std::string option = optionName("loss_scale");
+  const auto old = before.settings.find(option);
+  if (!scalesLoss(session.artifact) || old == before.settings.end() ||
+      old->second == now.settings.at(option))
+    return;
+  const Artifact& artifact = session.artifact;
+  writeNumbers(session.device, artifact.variable("loss_scale.value"),
+               readNumbers(session.device, artifact.variable("loss_scale")));
+  writeScalar<int64_t>(session.device, artifact.variable("loss_scale.good_updates"), 0);
+}
+
 bool suspectsFixedScale(const Session& session) {
   const auto valueOf = [&](std::string_view name) {
     return readNumbers(session.device, session.artifact.variable(name)).at(0);

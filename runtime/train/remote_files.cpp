@@ -103,7 +103,7 @@ void RemoteFiles::startUploads(Watchdog& watchdog) {
     return;
   const LongWork claiming(watchdog);
   // A run whose results can go nowhere stops as if it were preempted, and then fails to upload.
-  uploader_->start(requestStop);
+  uploader_->start(requestStop, stopIsRequested);
   uploading_ = true;
 }
 

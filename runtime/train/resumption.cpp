@@ -1,8 +1,10 @@
 #include "runtime/train/resumption.h"
 
 #include "runtime/checkpoint/snapshot.h"
+#include "runtime/comm/agreement.h"
 #include "runtime/comm/watchdog.h"
 #include "runtime/report/format.h"
+#include "runtime/train/loss_scale.h"
 #include "runtime/train/training_plan.h"
 
 #include <fmt/ranges.h>
@@ -10,10 +12,8 @@
 namespace tb::runtime {
 namespace {
 
-std::string fromRoot(Communicator& communicator, const std::string& text) {
-  std::vector<char> bytes(text.begin(), text.end());
-  broadcastVector(communicator, bytes);
-  return {bytes.begin(), bytes.end()};
+std::string fingerprintOf(const std::optional<Split>& split) {
+  return split ? fmt::format("{:016x}", split->fingerprint) : "";
 }
 
 std::optional<Checkpoint> openCheckpoint(const Artifact& artifact, const RunDirectory& directory,
@@ -65,11 +65,17 @@ std::vector<std::string> changedSettings(const Launch& before, const Launch& now
   return changes;
 }
 
+bool evaluatesOnOtherData(const Launch& before, const Launch& now) {
+  return before.evalData && now.evalData != "" && now.evalData != before.evalData;
+}
+
 void logLesserChanges(const Launch& before, const Launch& now, Log& log) {
   for (const std::string& change : changedSettings(before, now))
     log.warn("since the checkpoint, {}", change);
   if (before.artifact != now.artifact)
     log.warn("the checkpoint is from another artifact, of a model with the same names and shapes");
+  if (before.evalData != "" && evaluatesOnOtherData(before, now))
+    log.warn("since the checkpoint, the evaluation data has changed");
   if (before.target != now.target || before.ranks != now.ranks)
     log.info("the checkpoint is from {} on {}, so results may round differently from here on",
              before.target, formatCount(before.ranks, "rank"));
@@ -77,16 +83,16 @@ void logLesserChanges(const Launch& before, const Launch& now, Log& log) {
 
 } // namespace
 
-Launch describeLaunch(const Session& session, std::span<const Setting> settings,
-                      const Split* data) {
+Launch describeLaunch(const Session& session, std::span<const Setting> settings, const Data& data) {
   Launch launch{.model = session.artifact.program().name()->str(),
                 .artifact = fmt::format("{:016x}", session.artifact.checksum()),
                 .target = session.device.target().name()->str(),
                 .ranks = session.communicator.ranks(),
                 .seed = session.options.seed,
                 .globalBatch = session.globalBatch(),
-                .data = data != nullptr ? fmt::format("{:016x}", data->dataset->fingerprint()) : "",
-                .epochSamples = epochSamples(session, data)};
+                .data = fingerprintOf(data.train),
+                .epochSamples = epochSamples(session, data.train ? &*data.train : nullptr),
+                .evalData = fingerprintOf(data.eval)};
   for (const Setting& setting : settings)
     launch.settings[optionName(setting.variable.name)] = setting.text();
   return launch;
@@ -97,23 +103,29 @@ std::optional<Resumption> Resumption::find(const Artifact& artifact, const RunOp
                                            Communicator& communicator, Log& log) {
   Resumption resumption;
   std::string text;
+  bool hasResults = false;
   if (directory != nullptr) {
     const LongWork verifying(communicator.watchdog());
     if (options.mode == Mode::Train)
-      if (auto found = openCheckpoint(artifact, *directory, communicator.ranks(), log))
-        text = formatRecord(resumption.checkpoint_.emplace(std::move(*found)).record);
+      if (auto found = openCheckpoint(artifact, *directory, communicator.ranks(), log)) {
+        CheckpointRecord& record = resumption.checkpoint_.emplace(std::move(*found)).record;
+        const std::optional<RunDirectory::Ending> ending = directory->ending();
+        hasResults = ending && ending->steps == record.counters.steps;
+        // The last evaluation may be the work of a later launch than the last checkpoint.
+        if (hasResults)
+          record.launch.evalData = ending->evalData;
+        text = formatRecord(record);
+      }
     if (text.empty())
       directory->checkUnused();
   }
-  text = fromRoot(communicator, text);
+  text = shareText(communicator, text, 0);
   if (text.empty())
     return std::nullopt;
   resumption.record_ = parseRecord(text);
   resumption.path_ =
-      fromRoot(communicator, directory != nullptr ? resumption.checkpoint_->file.path() : "");
-  const bool hasResults =
-      directory != nullptr && directory->finishedSteps() == resumption.record_.counters.steps;
-  resumption.hasResults_ = gatherOne<uint8_t>(communicator, hasResults ? 1 : 0).front() != 0;
+      shareText(communicator, directory != nullptr ? resumption.checkpoint_->file.path() : "", 0);
+  resumption.hasResults_ = rootSays(communicator, hasResults);
   return resumption;
 }
 
@@ -146,14 +158,23 @@ Counters Resumption::countersFor(const Launch& launch, const Session& session) c
 
 bool Resumption::isFinished(const Launch& launch, std::optional<int64_t> lastStep) const {
   const bool isAtEnd = lastStep ? lastStep == record_.counters.steps : hasResults_;
+  if (!isAtEnd)
+    return false;
   if (const std::vector<std::string> changes = changedSettings(record_.launch, launch);
-      isAtEnd && !changes.empty())
+      !changes.empty())
     throw Error("{} is the end of a run with other settings: {}; choose another --out", path_,
                 fmt::join(changes, "; "));
-  return isAtEnd && hasResults_;
+  if (record_.launch.artifact != launch.artifact)
+    throw Error("{} is the end of a run of another artifact; choose another --out", path_);
+  // Without results, the last evaluation is yet to come, and may have failed for its data.
+  if (hasResults_ && evaluatesOnOtherData(record_.launch, launch))
+    throw Error("{} is the end of a run that was not evaluated on this data; use --mode eval, or "
+                "choose another --out",
+                path_);
+  return hasResults_;
 }
 
-void Resumption::restore(const Session& session) {
+void Resumption::restore(const Launch& launch, const Session& session) {
   const Counters& counters = record_.counters;
   session.log.info("resuming from {}: after {} and {}{}", path_,
                    formatCount(counters.steps, "step"), formatCount(counters.samples, "sample"),
@@ -164,6 +185,7 @@ void Resumption::restore(const Session& session) {
   if (!fresh.empty())
     session.log.warn("the number of ranks has changed, so each rank's own state starts afresh: {}",
                      fmt::join(fresh, ", "));
+  applyChangedLossScale(session, record_.launch, launch);
   checkpoint_.reset();
 }
 

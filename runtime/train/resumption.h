@@ -7,8 +7,7 @@
 
 namespace tb::runtime {
 
-/// `data` is null for a benchmark.
-Launch describeLaunch(const Session& session, std::span<const Setting> settings, const Split* data);
+Launch describeLaunch(const Session& session, std::span<const Setting> settings, const Data& data);
 
 /// Takes up the run that a directory holds. All ranks make the same calls, and only rank 0 reads
 /// the checkpoint.
@@ -27,11 +26,12 @@ public:
   Counters countersFor(const Launch& launch, const Session& session) const;
 
   /// Whether the run has ended with all its results, and a plan that stops at `lastStep` adds
-  /// nothing. Throws if those results would pass for the results of other settings.
+  /// nothing. Throws if those results would pass for those of other settings, another artifact or
+  /// other evaluation data.
   bool isFinished(const Launch& launch, std::optional<int64_t> lastStep) const;
 
   /// Writes the state to the devices, and closes the file.
-  void restore(const Session& session);
+  void restore(const Launch& launch, const Session& session);
 
 private:
   CheckpointRecord record_;

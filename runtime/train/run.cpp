@@ -119,7 +119,7 @@ private:
     if (options_.mode == Mode::Train)
       device_->run("init_optimizer");
     if (resumption_)
-      resumption_->restore(session_);
+      resumption_->restore(record_.launch, session_);
     if (session_.communicator.isRoot())
       prepareOutputs();
     // No rank starts before rank 0 has a log to record its failure in.
@@ -147,9 +147,9 @@ private:
 
   Outcome runTraining() {
     Log& log = session_.log;
-    badSamples_.restore(record_.badSamples);
+    badSamples_.restore(record_.badSamples, data_);
     checkCriterion(session_, data_.eval.has_value());
-    record_.launch = describeLaunch(session_, settings_, pointerTo(data_.train));
+    record_.launch = describeLaunch(session_, settings_, data_);
     if (resumption_)
       record_.counters = resumption_->countersFor(record_.launch, session_);
     const TrainingPlan plan = makePlan();
@@ -179,7 +179,7 @@ private:
              formatDuration(stopwatch.seconds()),
              counters.skippedSteps - record_.counters.skippedSteps,
              formatRate(counters.samplesPerSecond));
-    Json results = {{"synthetic", !data_.train}};
+    Json results = {{"synthetic", !data_.train}, {"eval_data", record_.launch.evalData.value()}};
     results.update(result.toJson());
     report(results);
     return Outcome::Finished;

@@ -3,11 +3,11 @@
 #include "runtime/support/error.h"
 #include "runtime/support/safetensors.h"
 #include "runtime/train/averages.h"
+#include "runtime/train/numbers.h"
 
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 
 namespace tb::runtime {
@@ -46,14 +46,28 @@ void saveAllVariables(const Session& session, const std::filesystem::path& path)
   save(session.device, session.artifact.variables(), path);
 }
 
+std::optional<std::string>
+findNonFiniteParameter(const Artifact& artifact,
+                       const std::function<std::span<const std::byte>(const Variable&)>& bytesOf) {
+  for (const Variable& parameter : artifact.variables(schema::Role::Param))
+    if (!parameter.frozen && worstFlaw(parameter.dtype, bytesOf(parameter)) != Flaw::None)
+      return parameter.name;
+  return std::nullopt;
+}
+
+std::optional<std::string> findNonFiniteParameter(const Session& session) {
+  std::vector<std::byte> bytes;
+  return findNonFiniteParameter(session.artifact, [&](const Variable& parameter) {
+    bytes = readBytes(session.device, parameter);
+    return std::span<const std::byte>(bytes);
+  });
+}
+
 void checkWeightsAreFinite(const Session& session) {
-  for (const Variable& parameter : session.artifact.variables(schema::Role::Param))
-    if (!parameter.frozen &&
-        !std::ranges::all_of(readNumbers(session.device, parameter),
-                             [](double value) { return std::isfinite(value); }))
-      throw Error("training has diverged: `{}` is not finite; try a lower learning rate, and check "
-                  "the starting weights",
-                  parameter.name);
+  if (const std::optional<std::string> name = findNonFiniteParameter(session))
+    throw Error("training has diverged: `{}` is not finite; try a lower learning rate, and check "
+                "the starting weights",
+                *name);
 }
 
 void checkReplicas(const Session& session, int64_t step) {

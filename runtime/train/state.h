@@ -2,6 +2,8 @@
 
 #include "runtime/train/session.h"
 
+#include <functional>
+
 namespace tb::runtime {
 
 /// Writes this rank's parameters and model state as safetensors.
@@ -13,8 +15,16 @@ void saveAverages(const Session& session, const std::filesystem::path& path);
 /// Writes all of this rank's variables as safetensors.
 void saveAllVariables(const Session& session, const std::filesystem::path& path);
 
-/// Throws, naming the parameter, if one holds an infinity or a NaN. Finite gradients can still give
-/// that, and after the last update no step would notice.
+/// Names the first trained parameter whose `bytesOf` hold an infinity or a NaN.
+std::optional<std::string>
+findNonFiniteParameter(const Artifact& artifact,
+                       const std::function<std::span<const std::byte>(const Variable&)>& bytesOf);
+
+/// The same for those on this rank's device.
+std::optional<std::string> findNonFiniteParameter(const Session& session);
+
+/// Throws if there is one. Finite gradients can still give that, and after the last update no step
+/// would notice.
 void checkWeightsAreFinite(const Session& session);
 
 /// Throws, naming the weight and the rank, unless all ranks hold the same bits.

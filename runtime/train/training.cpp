@@ -1,5 +1,6 @@
 #include "runtime/train/training.h"
 
+#include "runtime/comm/agreement.h"
 #include "runtime/comm/watchdog.h"
 #include "runtime/device/section.h"
 #include "runtime/report/progress.h"
@@ -20,12 +21,13 @@ namespace {
 struct Update {
   DataPosition start;
   bool applied;
-  double loss;
+  /// Absent if all its samples were bad.
+  std::optional<double> loss;
   double seconds;
 };
 
 /// A step is an update, then a checkpoint, an evaluation and a line of metrics, each if it is due.
-/// With the checkpoint first, an evaluation that fails or is cut short costs no training. A resumed
+/// With the checkpoint first, an evaluation cannot cost the checkpoint of its step. A resumed
 /// run therefore begins with what came after its checkpoint.
 class Trainer {
 public:
@@ -76,20 +78,23 @@ private:
     const int64_t skipsBefore = session_.badSamples.skips();
     const int64_t samples = counters_.position.samplesInStep(plan_.globalBatch, plan_.epochSamples);
     updater_.run();
+    const int64_t goodSamples = samples - (session_.badSamples.skips() - skipsBefore);
     const Update update{.start = counters_.position,
                         .applied = readScalar<uint8_t>(device, applied_) != 0,
-                        .loss = readScalar<double>(device, loss_),
+                        .loss = goodSamples > 0 ? std::optional(readScalar<double>(device, loss_))
+                                                : std::nullopt,
                         .seconds = stopwatch.seconds()};
 
     throughput_.addStep(samples, update.seconds);
     ++counters_.steps;
-    counters_.samples += samples - (session_.badSamples.skips() - skipsBefore);
+    counters_.samples += goodSamples;
     counters_.position = counters_.position.after(1, plan_.globalBatch, plan_.epochSamples);
     counters_.samplesPerSecond = throughput_.samplesPerSecond();
     counters_.bytesSentPerStep = bytesSent() - sentBefore;
-    if (update.applied)
+    if (update.applied && update.loss)
       counters_.loss = update.loss;
     wasSkipped_ = !update.applied;
+    hadSamples_ = goodSamples > 0;
     return update;
   }
 
@@ -101,9 +106,8 @@ private:
     if (plan_.steps)
       return counters_.steps == *plan_.steps;
     // Stop at the step that ends nearest to the time. Clocks differ, so rank 0's decides.
-    bool last = sinceStart_.seconds() + update.seconds / 2 >= options_.benchmarkSeconds;
-    session_.communicator.broadcast(std::as_writable_bytes(std::span(&last, 1)));
-    return last;
+    return rootSays(session_.communicator,
+                    sinceStart_.seconds() + update.seconds / 2 >= options_.benchmarkSeconds);
   }
 
   void checkHealth(const Update& update, bool last) {
@@ -121,10 +125,14 @@ private:
       return;
     }
     const int64_t inARow = ++counters_.skippedInARow;
+    const auto replay = [&] { return Updater(session_, plan_, data_, update.start, 1); };
     if (inARow > options_.maxSkippedSteps || (last && 2 * inARow > step))
-      failDiverged(session_, {session_, plan_, data_, update.start, 1}, step, inARow, directory_);
+      failDiverged(session_, replay(), step, inARow, directory_);
+    // Finding the cause takes as long as many steps, so a launch does it once.
     if (inARow == 1)
-      session_.log.warn("step {} was skipped: its gradients were not finite", step);
+      session_.log.warn(
+          "step {} was skipped: its gradients were not finite{}", step,
+          std::exchange(hasTracedSkip_, true) ? "" : "; " + traceCause(session_, replay()));
   }
 
   bool isLogged(bool last) const {
@@ -178,6 +186,10 @@ private:
 
   /// Returns false if a signal cut it short.
   bool runEvaluation() {
+    // A resumed run may come here without an update to have set these.
+    session_.setContext("run.step", std::max<int64_t>(plan_.stepAt(counters_.position) - 1, 0) %
+                                        plan_.recipeSteps);
+    session_.setContext("run.micro_batch", 0);
     result_.evaluation = evaluateUnlessStopped(session_, *evalData_);
     if (!result_.evaluation) {
       result_.wasPreempted = true;
@@ -245,6 +257,8 @@ private:
       json["epoch"] = epoch();
     for (const NamedOutput& output : logged_)
       json.emplace(output.name, readScalar<double>(session_.device, output.variable));
+    if (!hadSamples_)
+      json["loss"] = nullptr;
     json["samples_per_sec"] = counters_.samplesPerSecond;
     if (wasSkipped_)
       json["skipped"] = true;
@@ -268,6 +282,8 @@ private:
   /// The steps that earlier launches took.
   const int64_t firstStep_;
   bool wasSkipped_ = firstStep_ > 0 && metrics(/*evaluated=*/false).contains("skipped");
+  bool hadSamples_ = true;
+  bool hasTracedSkip_ = false;
 
   /// Absent without --out.
   std::optional<Checkpointer> checkpointer_;

@@ -19,6 +19,9 @@ from harness import BIN, MPIRUN, TIMEOUT_SECONDS, Result, read_metrics, run
 
 PREEMPTED = 75
 
+# The environment for a disk that has no locks, and on which checkpoints hang.
+FAULTY_DISK = {"LD_PRELOAD": str(BIN.parent / "test" / "lib" / "libfaulty_disk.so")}
+
 
 def wait_until(condition):
     deadline = time.monotonic() + TIMEOUT_SECONDS

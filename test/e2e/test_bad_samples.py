@@ -72,6 +72,24 @@ def test_a_resumed_run_keeps_the_count(convnet, damaged, tmp_path):
     assert tiny.weight_bytes(tmp_path / "broken") == tiny.weight_bytes(tmp_path / "whole")
 
 
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_mended_samples_give_their_budget_back(convnet, images, tmp_path, is_removed):
+    root = shutil.copytree(images, tmp_path / "images")
+    first, second = root / "train/dark/03.png", root / "train/light/04.png"
+    options = [convnet, "--data", root, "--max-bad-samples", 1, "--out", tmp_path / "run"]
+    whole = first.read_bytes()
+    first.write_bytes(bytes(len(whole)))
+    tbrun(*options, "--epochs", 1, ranks=2)
+    if is_removed:
+        first.unlink()
+        options += ["--allow-change", "data"]
+    else:
+        first.write_bytes(whole)
+    second.write_bytes(bytes(second.stat().st_size))
+    assert f"1 of at most 1: {second}" in tbrun(*options, "--epochs", 2, ranks=2).stderr
+    assert read_summary(tmp_path / "run")["bad_samples"] == 1
+
+
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_skipped_samples_count_for_nothing(resnet, tmp_path, device):
     """The run equals one on the good samples alone, batch norm included."""
@@ -112,6 +130,9 @@ def test_a_step_of_nothing_but_bad_samples_leaves_the_statistics_alone(resnet, t
     assert all(np.array_equal(before[name], after[name]) for name in statistics)
     assert all(np.isfinite(tensor).all() for tensor in after.values())
     assert [line.get("skipped") for line in read_metrics(tmp_path / "2")] == [None, None]
+    loss = read_summary(tmp_path / "1")["loss"]
+    assert [line["loss"] for line in read_metrics(tmp_path / "2")] == [loss, None]
+    assert read_summary(tmp_path / "2")["loss"] == loss
 
 
 def test_predictions_leave_out_the_bad_samples(convnet, images, damaged, tmp_path):

@@ -6,10 +6,11 @@ import shlex
 import shutil
 import signal
 
+import numpy as np
 import pytest
 
 from e2e import tiny
-from e2e.jobs import PREEMPTED, Job, checkpoint_path, rewrite, saved_steps
+from e2e.jobs import FAULTY_DISK, PREEMPTED, Job, checkpoint_path, rewrite, saved_steps
 from harness import BIN, assert_fails, inspect, read_metrics, read_summary, run, tbrun
 
 
@@ -34,6 +35,27 @@ def test_the_last_few_are_kept(classifier, data, tmp_path, options, steps):
     result = tbrun(classifier, "--data", data, "--out", tmp_path, *options)
     assert saved_steps(tmp_path) == steps
     assert re.search(r"saved \S+ in [\d.]+ s; training stalled for [\d.]+ s", result.stdout)
+
+
+def test_a_skipped_step_only_delays_a_save(classifier, tmp_path):
+    samples = tiny.samples(64)
+    samples["x"][16:32] = np.nan
+    options = ["--data", tiny.save(samples, tmp_path / "data.safetensors"), "--steps", 8]
+    tbrun(classifier, *options, "--save-every", 3, "--keep-last", 9, "--out", tmp_path)
+    assert saved_steps(tmp_path) == [5, 6, 8]
+
+
+def test_the_best_is_not_compared_across_data(classifier, data, tmp_path):
+    samples = tiny.samples(103)
+    samples["labels"] = (samples["labels"] + 1) % 3
+    harder = tiny.save(samples, tmp_path / "harder.safetensors")
+    options = [classifier, "--data", data, "--keep-best", "max:top1", "--out", tmp_path]
+    tbrun(*options, "--eval-data", data, "--steps", 20)
+    before = read_summary(tmp_path)["best"]
+    assert "the evaluation data has changed" in tbrun(*options, "--eval-data", harder).stderr
+    after = read_summary(tmp_path)["best"]
+    assert after["step"] == 26
+    assert after["value"] < before["value"]
 
 
 @pytest.mark.parametrize(("direction", "choose"), [("max", max), ("min", min)])
@@ -108,6 +130,51 @@ def test_a_newer_version_is_not_taken_for_damage(classifier, tmp_path):
     rewrite(checkpoint_path(tmp_path, 2), version="2")
     assert_fails(tbrun(*options, 3, check=False), "version 2", "newer tbrun")
     assert saved_steps(tmp_path) == [1, 2]
+
+
+def test_a_checkpoint_that_the_system_cannot_open_is_not_taken_for_damage(classifier, tmp_path):
+    options = [classifier, "--save-every", 1, "--out", tmp_path, "--steps"]
+    tbrun(*options, 2)
+    newest = checkpoint_path(tmp_path, 2)
+    away = newest.rename(tmp_path / "away")
+    newest.symlink_to(tmp_path / "mount")
+    assert_fails(tbrun(*options, 3, check=False), "cannot resume", newest, "No such file")
+    away.rename(tmp_path / "mount")
+    assert f"resuming from {newest}" in tbrun(*options, 3).stdout
+
+
+@pytest.mark.parametrize(
+    ("ranks", "options"), [(2, []), (None, ["--lr", 1e30])], ids=["at its end", "after a failure"]
+)
+def test_a_write_that_hangs_ends_the_job(classifier, tmp_path, ranks, options):
+    options = [*options, "--steps", 2, "--max-skipped-steps", 0, "--save-every", 1, "--timeout", 2]
+    result = tbrun(
+        classifier, *options, "--out", tmp_path, ranks=ranks, env=FAULTY_DISK, check=False
+    )
+    waiting = f"waiting for {checkpoint_path(tmp_path, 1)} to be written"
+    assert_fails(result, f"gave up {waiting}, after 10 s")
+    assert result.stderr.count(f"warning: still {waiting}") == 4
+
+
+def test_a_disk_without_locks_gets_a_warning(classifier, data, tmp_path):
+    result = tbrun(classifier, "--mode", "eval", "--data", data, "--out", tmp_path, env=FAULTY_DISK)
+    assert f"warning: cannot lock {tmp_path / '.lock'}" in result.stderr
+
+
+def test_the_log_outlasts_writes_that_fail(classifier, tmp_path):
+    log = tmp_path / "log.txt"
+    with Job(classifier, "--steps", 10**12, "--log-every", 500, "--out", tmp_path) as job:
+        job.wait_for("step 500/")
+        _, most = resource.prlimit(job.process.pid, resource.RLIMIT_FSIZE)
+        limit = log.stat().st_size + 1000
+        resource.prlimit(job.process.pid, resource.RLIMIT_FSIZE, (limit, most))
+        job.wait_for(lambda: log.stat().st_size >= limit)
+        resource.prlimit(job.process.pid, resource.RLIMIT_FSIZE, (most, most))
+        job.process.send_signal(signal.SIGTERM)
+        job.finish()
+    steps = [int(step) for step in re.findall(r"^\S+Z step (\d+)/", log.read_text(), re.MULTILINE)]
+    assert steps == list(range(500, saved_steps(tmp_path)[0] + 1, 500))
+    assert "preempted after" in log.read_text()
 
 
 def test_a_run_that_left_no_checkpoint_starts_over_and_says_so(classifier, trained, tmp_path):

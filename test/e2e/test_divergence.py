@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 from e2e import tiny
+from e2e.jobs import checkpoint_path
 from harness import assert_fails, read_metrics, read_summary, tbrun
 
 # A negative first input makes a NaN in the layer `root`, and zero makes one in its gradient alone.
@@ -50,9 +52,9 @@ def data_with(value, sample, folder, count=8):
 def test_the_message_names_the_rank_and_the_tensor(launch, tmp_path, value, cause):
     options = ["--data", data_with(value, 6, tmp_path), "--max-skipped-steps", 2]
     result = launch(*options, "--out", tmp_path / "run", ranks=2, check=False)
-    weights = tmp_path / "run" / "weights.safetensors"
+    weights = tmp_path / "run" / "weights_before_divergence.safetensors"
     assert_fails(result, "up to step 3", "3 steps in a row", "on rank 1 with", cause, weights)
-    assert all(np.isfinite(weight).all() for weight in tiny.read_weights(weights.parent).values())
+    assert all(np.isfinite(weight).all() for weight in load_file(weights).values())
 
 
 @pytest.mark.parametrize(
@@ -69,6 +71,33 @@ def test_each_batch_of_the_update_is_searched(launch, tmp_path, value, sample, c
     assert_fails(result, "up to step 2", cause)
 
 
+@pytest.mark.parametrize("batches", [1, 2])
+def test_the_first_skip_is_traced_and_the_run_keeps_its_bits(runner, tmp_path, batches):
+    samples = tiny.samples(32 * batches)
+    samples["x"][8 * batches + 5, 0] = np.nan
+    run = runner(tiny.CLASSIFIER.with_name("scaled.tb"), "--precision", "f16")
+    options = ["--data", tiny.save(samples, tmp_path / "data.safetensors"), "--loss-scale", 8]
+    options += ["--accumulate", batches, "--steps", 4, "--save-every", "never", "--out"]
+    traced, resumed = tmp_path / "traced", tmp_path / "resumed"
+    warning = "step 2 was skipped: its gradients were not finite; it begins on rank 1 with NaN in"
+    assert warning in run(*options, traced, ranks=2).stderr
+
+    # A launch that starts after the skip has had no search.
+    run(*options, resumed, "--steps", 2, ranks=2)
+    assert "skipped" not in run(*options, resumed, ranks=2).stderr
+    np.testing.assert_equal(*(load_file(checkpoint_path(out, 4)) for out in (traced, resumed)))
+
+
+def test_the_search_leaves_the_state_as_the_skipped_step_found_it(runner, tmp_path):
+    samples = tiny.samples(16)
+    samples["x"][13, 0] = np.nan
+    run = runner(tiny.CLASSIFIER.with_name("scaled.tb"))
+    options = ["--data", tiny.save(samples, tmp_path / "data.safetensors"), "--out", tmp_path]
+    run(*options, "--steps", 1, ranks=2)
+    assert "it begins on rank 1" in run(*options, "--steps", 2, ranks=2).stderr
+    np.testing.assert_equal(*(load_file(checkpoint_path(tmp_path, step)) for step in (1, 2)))
+
+
 def test_weights_that_are_not_finite_are_named_and_not_saved(launch, tmp_path):
     options = ["--data", data_with(1, 0, tmp_path), "--out"]
     launch(*options, tmp_path / "start", "--steps", 0)
@@ -77,7 +106,7 @@ def test_weights_that_are_not_finite_are_named_and_not_saved(launch, tmp_path):
     init = tiny.save(weights, tmp_path / "init.safetensors")
     result = launch(*options, tmp_path / "run", "--init", init, check=False)
     assert_fails(result, "NaN in the weight `fc.bias` (model.tb:8)", "were not saved")
-    assert not (tmp_path / "run" / "weights.safetensors").exists()
+    assert not list((tmp_path / "run").glob("weights*"))
 
 
 def test_skips_that_lower_the_loss_scale_are_only_counted(launch, tmp_path):

@@ -95,10 +95,15 @@ def test_a_step_that_is_not_finite_on_one_rank_is_skipped_by_all(classifier, tmp
 def test_a_run_that_diverges_fails_and_keeps_the_last_good_weights(classifier, data, tmp_path):
     options = [classifier, "--data", data, "--lr", 1e30, "--out"]
     result = tbrun(*options, tmp_path / "bad", check=False)
-    assert_fails(result, "training has diverged", tmp_path / "bad" / "weights.safetensors")
-    assert names_in(tmp_path / "bad") == {"log.txt", "metrics.jsonl", "weights.safetensors"}
+    saved = tmp_path / "bad" / "weights_before_divergence.safetensors"
+    assert_fails(result, "training has diverged", saved)
+    assert names_in(tmp_path / "bad") == {"log.txt", "metrics.jsonl", saved.name}
     tbrun(*options, tmp_path / "good", "--steps", 1)
-    assert tiny.weight_bytes(tmp_path / "bad") == tiny.weight_bytes(tmp_path / "good")
+    assert saved.read_bytes() == tiny.weight_bytes(tmp_path / "good")
+
+    # The message's advice works in the same directory.
+    tbrun(*options, tmp_path / "bad", "--lr", 0.1)
+    assert read_summary(tmp_path / "bad")["skipped_steps"] == 0
 
 
 def test_weights_that_overflow_in_the_last_update_are_not_saved(classifier, tmp_path):

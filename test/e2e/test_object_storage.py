@@ -1,6 +1,7 @@
 """Data, weights and run directories in a real S3 server, over a network that fails."""
 
 import json
+import re
 import signal
 import threading
 import uuid
@@ -10,7 +11,7 @@ import pytest
 
 from e2e import object_store as store
 from e2e import tiny
-from e2e.jobs import PREEMPTED, Job, saved_steps
+from e2e.jobs import PREEMPTED, Job, checkpoint_path, saved_steps
 from harness import TIMEOUT_SECONDS, assert_fails, read_metrics, tbrun
 
 CHECKPOINT = r"checkpoints/step-\d+\.safetensors"
@@ -268,6 +269,47 @@ def test_a_preempted_run_uploads_its_last_checkpoint(bucket, endless):
         assert job.finish().returncode == PREEMPTED
     assert any(name.startswith("checkpoints/") for name in bucket.names("run"))
     bucket.assert_mirrors("run")
+
+
+def test_long_logs_do_not_hold_up_the_checkpoint_of_a_preempted_run(bucket, endless):
+    with bucket.running(*endless, "--log-every", 1, "--out", bucket.url("run")) as job:
+        job.wait_for(lambda: bucket.proxy.seen("^PUT .*tfevents"))
+        job.wait_for(lambda: (bucket.local_run() / "metrics.jsonl").stat().st_size > 2**20)
+        earlier = len(bucket.proxy.exchanges)
+        job.process.send_signal(signal.SIGTERM)
+        assert job.finish().returncode == PREEMPTED
+    uploads = [each for each in bucket.proxy.exchanges[earlier:] if each.method in ("PUT", "POST")]
+    assert re.search(CHECKPOINT, uploads[0].line)
+    bucket.assert_mirrors("run")
+
+
+def test_a_damaged_local_copy_is_replaced_from_the_bucket(bucket, recipe):
+    command = [*recipe, "--out", bucket.url("run"), "--save-every", 4, "--steps", 10]
+    bucket.tbrun(*command)
+    changes = len(bucket.proxy.seen("^(PUT|DELETE) .*safetensors"))
+    local = bucket.local_run()
+    for path in [
+        checkpoint_path(local, 4),
+        checkpoint_path(local, 10),
+        local / "weights.safetensors",
+    ]:
+        path.write_bytes(path.read_bytes()[:-4] + b"oops")
+    result = bucket.tbrun(*command)
+    assert result.stderr.count("is damaged, and is replaced by") == 3
+    assert "has finished already" in result.stdout
+    assert len(bucket.proxy.seen("^(PUT|DELETE) .*safetensors")) == changes
+    bucket.assert_mirrors("run")
+
+
+def test_each_checkpoint_that_is_not_uploaded_gets_a_warning(bucket, endless):
+    command = [*endless, "--out", bucket.url("run"), "--save-every", 2000]
+    bucket.tbrun(*command, "--steps", 7)
+    bucket.proxy.always(f"^PUT .*{CHECKPOINT}", store.error(400, "ExpiredToken"))
+    warning = r"step (\d+) is on this machine only, and \S+ has none after step 7: .*ExpiredToken"
+    with bucket.running(*command, "--keep-last", 1) as job:
+        job.wait_for(lambda: len(re.findall(warning, job.result().stderr)) > 2)
+        steps = re.findall(warning, job.result().stderr)
+    assert len(set(steps)) == len(steps)
 
 
 def test_a_run_removed_from_the_bucket_starts_afresh(bucket, recipe):

@@ -116,6 +116,14 @@ def test_a_fixed_scale_stays_even_if_it_overflows(runner, tmp_path):
     assert set(scales(tmp_path)) == {1e9}
 
 
+def test_a_resumed_run_takes_a_changed_scale_and_no_other(runner, data, tmp_path):
+    run = runner(SCALED, *F16)
+    options = ["--data", data, "--loss-scale-interval", 2, "--out", tmp_path]
+    for steps, scale in [(3, 4), (5, 4), (8, 2)]:
+        run(*options, "--steps", steps, "--loss-scale", scale)
+    assert scales(tmp_path) == [4, 4, 8, 8, 16, 2, 2, 4]
+
+
 def test_the_scale_has_a_floor(runner, tmp_path):
     # The loss is finite and its gradient is not, whatever the scale.
     source = SCALED.read_text().replace("relu()", "relu() |> cusp()")

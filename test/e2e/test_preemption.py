@@ -88,7 +88,7 @@ def test_a_failure_is_not_taken_for_preemption(classifier):
 def test_the_manuals_slurm_script(classifier, data, tmp_path, kill, requeues):
     page = (ROOT / "docs" / "checkpoints.md").read_text()
     script = re.search(r"^#!/bin/bash\n#SBATCH.*?(?=^```)", page, re.DOTALL | re.MULTILINE)[0]
-    srun = f"""shift; "$@" --epochs 1e9 &
+    srun = f"""shift 2; "$@" --epochs 1e9 &
         while kill -0 $! && [ ! -s run/metrics.jsonl ]; do sleep 0.1; done
         kill {kill}; wait $!"""
     for name, text in [("srun", srun), ("scontrol", 'echo "scontrol $*"')]:

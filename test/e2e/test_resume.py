@@ -120,6 +120,35 @@ def test_a_finished_run_stays_as_it_is_until_it_is_made_longer(classifier, data,
     assert [line["step"] for line in read_metrics(tmp_path)] == list(range(1, 40))
 
 
+def test_a_finished_run_does_not_pass_for_another(build, classifier, data, trained, tmp_path):
+    options = ["--data", data, "--out", shutil.copytree(trained, tmp_path / "run")]
+    other = build(tiny.CLASSIFIER.read_text().replace("relu()", "tanh()"))
+    assert_fails(tbrun(other, *options, check=False), "end of a run of another artifact")
+    held_out = tiny.save(tiny.samples(20), tmp_path / "held_out.safetensors")
+    result = tbrun(classifier, *options, "--eval-data", held_out, check=False)
+    assert_fails(result, "not evaluated on this data")
+    assert "has finished already" in tbrun(classifier, *options).stdout
+
+    # Without results, any data will do, and is then the run's own.
+    go_back_to(options[-1], 26)
+    tbrun(classifier, *options, "--eval-data", held_out)
+    assert "has finished already" in tbrun(classifier, *options, "--eval-data", held_out).stdout
+
+
+def test_an_evaluation_that_is_made_again_sees_the_same_counters(build, data, tmp_path):
+    metric = (
+        "metric clock = x[:, 0] * 0 + cast(run.step + 100 * run.micro_batch, f32)\n  metric top1"
+    )
+    model = build(tiny.CLASSIFIER.read_text().replace("metric top1", metric))
+    options = [model, "--data", data, "--eval-data", data, "--accumulate", 2, "--steps", 5, "--out"]
+    tbrun(*options, tmp_path / "unbroken")
+    assert read_summary(tmp_path / "unbroken")["eval"]["clock"] == 4
+    out = shutil.copytree(tmp_path / "unbroken", tmp_path / "run")
+    go_back_to(out, 5)
+    tbrun(*options, out)
+    assert_same_run(out, tmp_path / "unbroken")
+
+
 def test_a_resumed_run_does_not_read_its_starting_weights(classifier, trained, tmp_path):
     start = shutil.copy(trained / "weights.safetensors", tmp_path / "start")
     options = [classifier, "--init", start, "--out"]
