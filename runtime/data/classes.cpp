@@ -39,12 +39,6 @@ fs::path definingSplit(const fs::path& split, const DataRequest& request) {
   return sibling && *sibling != rootOf(split) ? *sibling : split;
 }
 
-/// Whether a line is blank or a comment, or is what a spreadsheet or Markdown puts around a list.
-bool isFiller(std::string_view line) {
-  return line.find_first_not_of(" \t,;|\"-=") == std::string_view::npos || line.starts_with('#') ||
-         line.starts_with("```") || line.starts_with("sep=");
-}
-
 /// The name that starts a line, which ends at a separator unless it is quoted.
 std::string firstWord(const std::string& line) {
   if (const size_t close = line.find('"', 1); line.starts_with('"') && close != std::string::npos)

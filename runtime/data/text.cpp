@@ -13,10 +13,14 @@ namespace {
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
-std::string fromUtf16(std::string text, const std::filesystem::path& path) {
-  std::string result(text.size() * 2, '\0');
-  char* source = text.data();
-  char* destination = result.data();
+std::string_view asText(const std::vector<std::byte>& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+std::vector<std::byte> fromUtf16(std::vector<std::byte> text, const std::filesystem::path& path) {
+  std::vector<std::byte> result(text.size() / 2 * 3);
+  auto* source = reinterpret_cast<char*>(text.data());
+  auto* destination = reinterpret_cast<char*>(result.data());
   size_t unread = text.size();
   size_t room = result.size();
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
@@ -30,46 +34,65 @@ std::string fromUtf16(std::string text, const std::filesystem::path& path) {
   return result;
 }
 
-std::string readText(const std::filesystem::path& path, size_t maxBytes) {
-  const std::vector<std::byte> bytes = readFile(path, maxBytes);
-  std::string text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    text = fromUtf16(std::move(text), path);
-  if (text.starts_with(kUtf8Mark))
-    text.erase(0, kUtf8Mark.size());
-  if (text.find('\0') != std::string::npos)
-    throw Error("{} is not a text file; save it as UTF-8", path.string());
-  return text;
+void makeSpacesPlain(std::vector<std::byte>& bytes) {
+  const std::string_view text = asText(bytes);
+  size_t kept = std::min(text.find(kNoBreakSpace), text.size());
+  for (size_t at = kept; at < text.size();) {
+    const bool isSpace = text.substr(at).starts_with(kNoBreakSpace);
+    bytes[kept++] = isSpace ? std::byte{' '} : bytes[at];
+    at += isSpace ? kNoBreakSpace.size() : 1;
+  }
+  bytes.resize(kept);
 }
 
-std::string withPlainSpaces(std::string_view text) {
-  std::string result;
-  for (size_t at = 0; (at = text.find(kNoBreakSpace)) != std::string_view::npos;) {
-    result.append(text.substr(0, at)) += ' ';
-    text.remove_prefix(at + kNoBreakSpace.size());
-  }
-  return result.append(text);
-}
+bool isSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 } // namespace
 
+LineReader::LineReader(std::filesystem::path path, TextLimits limits)
+    : path_(std::move(path)), maxLines_(limits.lines), bytes_(readFile(path_, limits.bytes)) {
+  if (asText(bytes_).starts_with("\xFF\xFE") || asText(bytes_).starts_with("\xFE\xFF"))
+    bytes_ = fromUtf16(std::move(bytes_), path_);
+  makeSpacesPlain(bytes_);
+  unread_ = asText(bytes_);
+  if (unread_.starts_with(kUtf8Mark))
+    unread_.remove_prefix(kUtf8Mark.size());
+  if (unread_.find('\0') != std::string_view::npos)
+    throw Error("{} is not a text file; save it as UTF-8", path_.string());
+}
+
+std::optional<std::string_view> LineReader::next() {
+  if (unread_.empty())
+    return std::nullopt;
+  if (number_++ == maxLines_)
+    throw Error("{} is over the limit of {} lines", path_.string(), maxLines_);
+  const std::string_view line(unread_.begin(), std::ranges::find_if(unread_, [](char c) {
+                                return c == '\n' || c == '\r';
+                              }));
+  unread_.remove_prefix(line.size());
+  unread_.remove_prefix(unread_.starts_with("\r\n") ? 2 : std::min<size_t>(unread_.size(), 1));
+  return line;
+}
+
 std::vector<std::string> readLines(const std::filesystem::path& path, TextLimits limits) {
-  const std::string text = withPlainSpaces(readText(path, limits.bytes));
+  LineReader reader(path, limits);
   std::vector<std::string> lines;
-  for (size_t start = 0; start < text.size();) {
-    if (lines.size() == limits.lines)
-      throw Error("{} is over the limit of {} lines", path.string(), limits.lines);
-    const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    lines.push_back(text.substr(start, end - start));
-    start = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
-  }
+  while (const std::optional<std::string_view> line = reader.next())
+    lines.emplace_back(*line);
   return lines;
 }
 
+bool isFiller(std::string_view line) {
+  return line.find_first_not_of(" \t,;:|\"-=") == std::string_view::npos || line.starts_with('#') ||
+         line.starts_with("```") || line.starts_with("sep=");
+}
+
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n\f\v";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+  while (!text.empty() && isSpace(text.front()))
+    text.remove_prefix(1);
+  while (!text.empty() && isSpace(text.back()))
+    text.remove_suffix(1);
+  return text;
 }
 
 std::string toLower(std::string text) {
