@@ -203,6 +203,8 @@ private:
     std::vector<CUdeviceptr> arguments;
     for (const schema::Span* argument : *launch.arguments())
       arguments.push_back(arena_.get() + argument->offset());
+    if (kernelOf(launch).phases()->size() > 1)
+      arguments.push_back(arena_.get() + target_.workspace()->offset());
     std::vector<std::pair<CUfunction, unsigned>> grids;
     for (const schema::Phase* phase : *kernelOf(launch).phases())
       if (phase->tasks() > 0)

@@ -63,11 +63,26 @@ bool isStraightLine(FusionOp fusion) {
 }
 
 /// Parts that compute alike, such as the updates of parameters of one shape. They share their code,
-/// and each has `emitter->blocks()` of the launch's blocks.
+/// and each has blocks and a piece of the workspace of its own.
 struct Family {
   SmallVector<FusionOp> parts;
   std::unique_ptr<Emitter> emitter;
-  int64_t firstBlock = 0;
+  int64_t workspaceOffset = 0;
+
+  /// For each part.
+  int64_t workspaceBytes() const {
+    return llvm::divideCeilSigned(emitter->workspaceBytes(), kArenaAlignment) * kArenaAlignment;
+  }
+};
+
+/// A family's share of one phase of a launch.
+struct Share {
+  const Family* family;
+  int64_t firstBlock;
+  /// For each part.
+  int64_t blocks;
+
+  int64_t endBlock() const { return firstBlock + std::ssize(family->parts) * blocks; }
 };
 
 SmallVector<Family> findFamilies(FusionOp kernel, const GpuLevel& level) {
@@ -83,15 +98,25 @@ SmallVector<Family> findFamilies(FusionOp kernel, const GpuLevel& level) {
   return families;
 }
 
+/// Empty after the last phase.
+SmallVector<Share> sharesOf(ArrayRef<Family> families, size_t phase) {
+  SmallVector<Share> shares;
+  for (const Family& family : families)
+    if (SmallVector<int64_t> blocks = family.emitter->phaseBlocks(); phase < blocks.size())
+      shares.push_back({&family, shares.empty() ? 0 : shares.back().endBlock(), blocks[phase]});
+  return shares;
+}
+
 class KernelEmitter {
 public:
-  KernelEmitter(CodeBuilder& code, FusionOp kernel, ArrayRef<Value> parameters)
-      : code_(code), kernel_(kernel), parameters_(parameters), block_(blockIndex(code)) {}
+  KernelEmitter(CodeBuilder& code, FusionOp kernel, size_t phase, ArrayRef<Value> parameters)
+      : code_(code), kernel_(kernel), phase_(phase), parameters_(parameters),
+        block_(blockIndex(code)) {}
 
-  void emit(ArrayRef<Family> families) {
+  void emit(ArrayRef<Share> shares) {
     bisect(
-        0, std::ssize(families), [&](int64_t i) { return families[i].firstBlock; },
-        [&](int64_t i) { emit(families[i]); });
+        0, std::ssize(shares), [&](int64_t i) { return shares[i].firstBlock; },
+        [&](int64_t i) { emit(shares[i]); });
   }
 
 private:
@@ -106,27 +131,30 @@ private:
         [&] { bisect(middle, end, start, visit); });
   }
 
-  void emit(const Family& family) {
-    SmallVector<Value> pointers = pointersOf(family.parts.front());
-    Value block = code_.add(block_, -family.firstBlock);
+  void emit(const Share& share) {
+    const Family& family = *share.family;
+    SmallVector<Value> pointers = pointersOf(family, 0);
+    Value block = code_.add(block_, -share.firstBlock);
     if (family.parts.size() > 1) {
-      int64_t blocks = family.emitter->blocks();
-      block = code_.rem(block, blocks);
+      block = code_.rem(block, share.blocks);
       auto chosen = llvm::map_to_vector(pointers, [&](Value first) { return code_.local(first); });
       bisect(
-          0, std::ssize(family.parts), [&](int64_t i) { return family.firstBlock + i * blocks; },
+          0, std::ssize(family.parts),
+          [&](int64_t i) { return share.firstBlock + i * share.blocks; },
           [&](int64_t i) {
-            for (auto [variable, pointer] : llvm::zip_equal(chosen, pointersOf(family.parts[i])))
+            for (auto [variable, pointer] : llvm::zip_equal(chosen, pointersOf(family, i)))
               code_.store(variable, pointer);
           });
       for (auto [pointer, variable] : llvm::zip_equal(pointers, chosen))
         pointer = code_.loadScalar(variable, pointer.getType());
     }
-    ThreadBuilder thread(code_, family.parts.front(), family.emitter->lanes(), block, pointers);
+    ThreadBuilder thread(code_, family.parts.front(), family.emitter->lanes(), phase_, block,
+                         pointers);
     family.emitter->emit(thread);
   }
 
-  SmallVector<Value> pointersOf(FusionOp part) {
+  SmallVector<Value> pointersOf(const Family& family, int64_t number) {
+    FusionOp part = family.parts[number];
     if (part == kernel_)
       return SmallVector<Value>(parameters_);
     SmallVector<Value> pointers;
@@ -135,11 +163,15 @@ private:
     for (Value result : part.getResults())
       pointers.push_back(
           parameters_[kernel_.getNumOperands() + result.use_begin()->getOperandNumber()]);
+    if (int64_t bytes = family.workspaceBytes(); bytes > 0)
+      pointers.push_back(code_.advance(parameters_.back(), code_.builder().getI8Type(),
+                                       code_.index(family.workspaceOffset + number * bytes)));
     return pointers;
   }
 
   CodeBuilder& code_;
   FusionOp kernel_;
+  size_t phase_;
   ArrayRef<Value> parameters_;
   Value block_;
 };
@@ -159,16 +191,26 @@ FailureOr<KernelInfo> emitKernel(FusionOp fusion, StringRef name, const GpuLevel
            << "room for " << kMaxArguments << "; join them in a few steps, or use --target cpu";
 
   SmallVector<Family> families = findFamilies(fusion, level);
-  int64_t blocks = 0;
+  KernelInfo info;
   for (Family& family : families) {
-    family.firstBlock = blocks;
-    blocks += std::ssize(family.parts) * family.emitter->blocks();
+    family.workspaceOffset = info.workspaceBytes;
+    info.workspaceBytes += std::ssize(family.parts) * family.workspaceBytes();
   }
+  if (!sharesOf(families, 1).empty())
+    signature.pointers.push_back(Access::Exclusive);
+
   CodeBuilder code(UnknownLoc::get(module.getContext()), 1, kIndexBits);
-  addKernel(code, module, signature, [&](ArrayRef<Value> parameters) {
-    KernelEmitter(code, fusion, parameters).emit(families);
-  });
-  return KernelInfo{.phases = {{name.str(), blocks}}};
+  for (size_t phase = 0;; ++phase) {
+    SmallVector<Share> shares = sharesOf(families, phase);
+    if (shares.empty())
+      return info;
+    info.phases.push_back(
+        {phase == 0 ? name.str() : (name + "_" + Twine(phase)).str(), shares.back().endBlock()});
+    signature.name = info.phases.back().symbol;
+    addKernel(code, module, signature, [&](ArrayRef<Value> parameters) {
+      KernelEmitter(code, fusion, phase, parameters).emit(shares);
+    });
+  }
 }
 
 } // namespace tb::cuda

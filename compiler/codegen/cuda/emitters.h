@@ -13,7 +13,10 @@ public:
   virtual ~Emitter() = default;
 
   virtual int64_t lanes() const = 0;
-  virtual int64_t blocks() const = 0;
+  /// The blocks of each phase. A phase ends before the next begins, and `emit` is called for each.
+  virtual llvm::SmallVector<int64_t> phaseBlocks() const = 0;
+  /// Of the memory through which several phases pass values on.
+  virtual int64_t workspaceBytes() const { return 0; }
   virtual void emit(ThreadBuilder& thread) const = 0;
 };
 

@@ -24,7 +24,7 @@ public:
   }
 
   int64_t lanes() const override { return lanes_; }
-  int64_t blocks() const override { return llvm::divideCeilSigned(threads(), kBlockThreads); }
+  SmallVector<int64_t> phaseBlocks() const override { return {blocks()}; }
 
   void emit(ThreadBuilder& thread) const override {
     CoordMath& math = thread.math();
@@ -43,6 +43,7 @@ public:
   }
 
 private:
+  int64_t blocks() const { return llvm::divideCeilSigned(threads(), kBlockThreads); }
   int64_t threads() const { return elements_ / (lanes_ * copies_); }
 
   ArrayRef<int64_t> shape_;

@@ -55,9 +55,7 @@ public:
   }
 
   int64_t lanes() const override { return lanes_; }
-  int64_t blocks() const override {
-    return llvm::divideCeilSigned(terms_, partTerms_) * blocksPerPart();
-  }
+  SmallVector<int64_t> phaseBlocks() const override { return {blocks()}; }
 
   void emit(ThreadBuilder& thread) const override {
     CodeBuilder& code = thread.code();
@@ -89,6 +87,8 @@ public:
   }
 
 private:
+  int64_t blocks() const { return llvm::divideCeilSigned(terms_, partTerms_) * blocksPerPart(); }
+
   int64_t groups() const { return kBlockThreads / members_; }
   int64_t blocksPerPart() const { return llvm::divideCeilSigned(outputs_, groups()); }
   /// How far apart the threads of a group are.

@@ -1,6 +1,10 @@
-// Emits `scatter_add`. A warp owns some rows of the result, and each of its threads a vector of
-// columns. It reads all the indices, 32 at a time, and adds the updates that fall in its rows.
-// No element has two writers, so there are no atomics, and the order of the sums is fixed.
+// Emits `scatter_add`. The rows of the result are dealt out to owners in turn, which parts
+// neighbours that are often all popular. A warp takes an owner's rows, and each of its threads a
+// vector of columns. No element has two writers, so there are no atomics, and the order of the sums
+// is fixed.
+//
+// Where there are few updates, each warp reads all the indices to find its own. Otherwise a first
+// phase sorts each chunk of the indices by owner, and a warp bisects the chunks, 32 at a time.
 
 #include "compiler/codegen/common/fusion_analysis.h"
 #include "compiler/codegen/common/pointwise.h"
@@ -12,6 +16,12 @@ using namespace mlir;
 namespace tb::cuda {
 namespace {
 
+/// Sorting takes this many comparisons for an update, and an owner bisects once for this many
+/// updates. With an H100's thousands of owners, the two are about as much work.
+constexpr int64_t kChunk = 2048;
+/// Up to this many updates, reading them all is over before a second launch would have begun.
+constexpr int64_t kMaxUnsorted = 2 * kChunk;
+
 class ScatterEmitter final : public Emitter {
 public:
   ScatterEmitter(FusionOp fusion, ScatterAddOp op, const GpuLevel& level)
@@ -22,43 +32,104 @@ public:
         updatesPerBatch_(elementCount(shapeOf(indices_)) / batches_),
         lanes_(chooseLanes(fusion, needsCoordinates(fusion) ? innermostSize(rowShape_) : rowSize_)),
         columnBlocks_(llvm::divideCeilSigned(rowSize_ / lanes_, kWarpThreads)),
-        // Each warp reads the indices again, so there are only enough to fill the GPU.
-        rowsPerWarp_(std::min(rows_, llvm::divideCeilSigned(rows_ * batches_ * columnBlocks_,
-                                                            level.blocksToFill * kWarpsPerBlock))),
-        grid_{batches_, llvm::divideCeilSigned(rows_, rowsPerWarp_), columnBlocks_} {}
+        // Each owner has to look for its updates, so there are only enough to fill the GPU.
+        owners_(std::min(rows_, llvm::divideCeilSigned(level.blocksToFill * kWarpsPerBlock,
+                                                       batches_ * columnBlocks_))),
+        chunks_(updatesPerBatch_ > kMaxUnsorted ? llvm::divideCeilSigned(updatesPerBatch_, kChunk)
+                                                : 0),
+        grid_{batches_, owners_, columnBlocks_} {}
 
   int64_t lanes() const override { return lanes_; }
-  int64_t blocks() const override {
-    return llvm::divideCeilSigned(elementCount(grid_), kWarpsPerBlock);
+
+  SmallVector<int64_t> phaseBlocks() const override {
+    int64_t adding = llvm::divideCeilSigned(elementCount(grid_), kWarpsPerBlock);
+    if (sorts())
+      return {batches_ * chunks_, adding};
+    return {adding};
   }
 
+  int64_t workspaceBytes() const override { return batches_ * chunks_ * kChunk * kIndexBits / 8; }
+
   void emit(ThreadBuilder& thread) const override {
+    if (sorts() && thread.phase() == 0)
+      return emitSort(thread);
     CodeBuilder& code = thread.code();
     Value warp = thread.warpInGrid();
     code.when(code.below(warp, elementCount(grid_)), [&] { emitWarp(thread, warp); });
   }
 
 private:
+  /// An update as one thread sees it.
+  struct Update {
+    /// Counts over all batches.
+    Value number;
+    Value row;
+    /// `owners_` if the update does not exist, or its row does not.
+    Value owner;
+  };
+
+  using Visitor = function_ref<void(Value update, Value row)>;
+
+  bool sorts() const { return chunks_ > 0; }
+
+  Update readUpdate(ThreadBuilder& thread, Value batch, Value place) const {
+    CodeBuilder& code = thread.code();
+    Coord number{
+        code.add(code.mul(batch, updatesPerBatch_), code.min(place, updatesPerBatch_ - 1))};
+    Point point{thread.math().unflatten(number, shapeOf(indices_)), number};
+    Value index = thread.evaluate(indices_, point);
+    Value exists = code.both(code.below(place, updatesPerBatch_), code.below(index, rows_));
+    Value row = code.resize(index, code.indexType());
+    return {number.base, row, code.select(exists, code.rem(row, owners_), code.index(owners_))};
+  }
+
+  /// A block writes a chunk's keys, owner * kChunk + place in the chunk, in increasing order. They
+  /// all differ, so a key's place is the number of smaller ones.
+  void emitSort(ThreadBuilder& thread) const {
+    CodeBuilder& code = thread.code();
+    Value batch = code.div(thread.block(), chunks_);
+    Value start = code.mul(code.rem(thread.block(), chunks_), kChunk);
+    Value shared = sharedMemory(code, kChunk * kIndexBits / 8);
+    SmallVector<Value> keys;
+    SmallVector<ThreadBuilder::Variable> ranks;
+    for (int64_t first = 0; first < kChunk; first += kBlockThreads) {
+      Value place = code.add(thread.thread(), first);
+      Value owner = readUpdate(thread, batch, code.add(start, place)).owner;
+      keys.push_back(code.add(code.mul(owner, kChunk), place));
+      ranks.push_back(thread.variable(code.index(0)));
+      thread.store(shared, {place}, keys.back());
+    }
+    barrier(code);
+    code.loop(code.index(kChunk), [&](Value place) {
+      Value other = thread.load(shared, code.indexType(), {place});
+      for (auto [key, rank] : llvm::zip_equal(keys, ranks))
+        thread.set(rank, code.add(thread.get(rank), code.select(code.below(other, key),
+                                                                code.index(1), code.index(0))));
+    });
+    for (auto [key, rank] : llvm::zip_equal(keys, ranks))
+      thread.store(thread.workspace(),
+                   {code.add(code.mul(thread.block(), kChunk), thread.get(rank))}, key);
+  }
+
   void emitWarp(ThreadBuilder& thread, Value warp) const {
     CodeBuilder& code = thread.code();
     CoordMath& math = thread.math();
     Coords task = math.unflatten({warp}, grid_);
-    Value firstRow = code.mul(task[1].base, rowsPerWarp_);
-    Value ownedRows = code.min(code.sub(code.index(rows_), firstRow), rowsPerWarp_);
+    Value batch = task[0].base;
+    Value owner = task[1].base;
     Value vector = code.add(code.mul(task[2].base, kWarpThreads), thread.threadInWarp());
     Value hasColumns = code.below(vector, rowSize_ / lanes_);
     Coord column = thread.vectorAt(vector);
-    auto placeOf = [&](Value ownedRow) {
-      Value row = code.add(code.mul(task[0].base, rows_), code.add(firstRow, ownedRow));
-      return math.add(math.mul({row}, rowSize_), column);
+    auto placeOf = [&](Value row) {
+      return math.add(math.mul({code.add(code.mul(batch, rows_), row)}, rowSize_), column);
     };
 
     code.when(hasColumns, [&] {
-      code.loop(ownedRows, [&](Value row) {
+      code.loop(owner, code.index(rows_), owners_, [&](Value row) {
         thread.store(thread.result(0), placeOf(row), code.zero(element_));
       });
     });
-    forEachOwnedUpdate(thread, task[0].base, firstRow, ownedRows, [&](Value update, Value row) {
+    auto add = [&](Value update, Value row) {
       code.when(hasColumns, [&] {
         Point point{math.unflatten({update}, shapeOf(indices_)),
                     math.add(math.mul({update}, rowSize_), column)};
@@ -67,37 +138,64 @@ private:
         thread.store(thread.result(0), placeOf(row),
                      emitCombine(code, Combiner::Sum, total, thread.evaluate(updates_, point)));
       });
+    };
+    if (sorts())
+      return visitSorted(thread, batch, owner, add);
+    code.loop(code.index(llvm::divideCeilSigned(updatesPerBatch_, kWarpThreads)), [&](Value round) {
+      Value place = code.add(code.mul(round, kWarpThreads), thread.threadInWarp());
+      visitOwned(thread, readUpdate(thread, batch, place), owner, add);
     });
   }
 
-  /// All threads of the warp visit the same updates, in order. `row` counts from `firstRow`.
-  void forEachOwnedUpdate(ThreadBuilder& thread, Value batch, Value firstRow, Value ownedRows,
-                          function_ref<void(Value update, Value row)> visit) const {
+  /// Each thread follows the owner's run of keys in a chunk of its own.
+  void visitSorted(ThreadBuilder& thread, Value batch, Value owner, Visitor visit) const {
     CodeBuilder& code = thread.code();
-    Value firstUpdate = code.mul(batch, updatesPerBatch_);
-    code.loop(code.index(llvm::divideCeilSigned(updatesPerBatch_, kWarpThreads)), [&](Value round) {
-      Value start = code.mul(round, kWarpThreads);
-      Value mine = code.add(start, thread.threadInWarp());
-      Coord update{code.add(firstUpdate, code.min(mine, updatesPerBatch_ - 1))};
-      Point point{thread.math().unflatten(update, shapeOf(indices_)), update};
-      Type indexType = elementType(indices_);
-      Value row = code.sub(thread.evaluate(indices_, point), code.resize(firstRow, indexType));
-      Value isOwned = code.both(code.below(mine, updatesPerBatch_),
-                                code.below(row, code.resize(ownedRows, indexType)));
+    code.loop(code.index(llvm::divideCeilSigned(chunks_, kWarpThreads)), [&](Value round) {
+      Value chunk = code.add(code.mul(round, kWarpThreads), thread.threadInWarp());
+      Value first =
+          code.mul(code.add(code.mul(batch, chunks_), code.min(chunk, chunks_ - 1)), kChunk);
+      auto keyAt = [&](Value place) {
+        return thread.load(thread.workspace(), code.indexType(), {code.add(first, place)});
+      };
+      Value leastKey = code.mul(owner, kChunk);
+      Value start = code.index(0);
+      for (int64_t step = kChunk / 2; step > 0; step /= 2)
+        start = code.select(code.below(keyAt(code.add(start, step - 1)), leastKey),
+                            code.add(start, step), start);
 
-      ThreadBuilder::Variable pending = thread.variable(ballot(code, isOwned));
-      auto anyIsPending = [&] { return code.below(code.index(0), thread.get(pending)); };
-      code.when(anyIsPending(), [&] {
-        code.repeat([&] {
-          Value bits = thread.get(pending);
-          Value source = lowestBit(code, bits);
-          visit(code.add(firstUpdate, code.add(start, source)),
-                shuffleFrom(code, code.resize(row, code.indexType()), source));
-          thread.set(pending, code.both(bits, code.add(bits, -1)));
-          return anyIsPending();
-        });
+      ThreadBuilder::Variable cursor = thread.variable(start);
+      code.repeat([&] {
+        Value at = thread.get(cursor);
+        thread.set(cursor, code.add(at, 1));
+        Value inChunk = code.sub(keyAt(code.min(at, kChunk - 1)), leastKey);
+        Value isInRun = code.both(code.both(code.below(chunk, chunks_), code.below(at, kChunk)),
+                                  code.below(inChunk, kChunk));
+        Value place = code.select(isInRun, code.add(code.mul(chunk, kChunk), inChunk),
+                                  code.index(updatesPerBatch_));
+        return visitOwned(thread, readUpdate(thread, batch, place), owner, visit);
       });
     });
+  }
+
+  /// The whole warp visits those of its threads' updates that are the owner's, one after another.
+  /// Returns whether there were any.
+  static Value visitOwned(ThreadBuilder& thread, const Update& update, Value owner, Visitor visit) {
+    CodeBuilder& code = thread.code();
+    ThreadBuilder::Variable pending =
+        thread.variable(ballot(code, emitCompare(code, Predicate::Eq, update.owner, owner)));
+    auto anyIsPending = [&] { return code.below(code.index(0), thread.get(pending)); };
+    Value anyIsOwned = anyIsPending();
+    code.when(anyIsOwned, [&] {
+      code.repeat([&] {
+        Value bits = thread.get(pending);
+        Value source = lowestBit(code, bits);
+        Value number = shuffleFrom(code, update.number, source);
+        visit(number, shuffleFrom(code, update.row, source));
+        thread.set(pending, code.both(bits, code.add(bits, -1)));
+        return anyIsPending();
+      });
+    });
+    return anyIsOwned;
   }
 
   Type element_;
@@ -110,7 +208,9 @@ private:
   int64_t updatesPerBatch_;
   int64_t lanes_;
   int64_t columnBlocks_;
-  int64_t rowsPerWarp_;
+  int64_t owners_;
+  /// Of each batch. Zero where the indices are not sorted.
+  int64_t chunks_;
   Dims grid_;
 };
 

@@ -37,10 +37,10 @@ int64_t vectorsInFlight(FusionOp fusion) {
   return streams > 1 ? kLoadsInFlight / 2 : kLoadsInFlight;
 }
 
-ThreadBuilder::ThreadBuilder(CodeBuilder& kernel, FusionOp fusion, int64_t lanes, Value block,
-                             ArrayRef<Value> pointers)
-    : code_(kernel.loc(), lanes, kIndexBits), math_(code_), fusion_(fusion), block_(block),
-      pointers_(pointers), operandCount_(fusion.getNumOperands()) {
+ThreadBuilder::ThreadBuilder(CodeBuilder& kernel, FusionOp fusion, int64_t lanes, size_t phase,
+                             Value block, ArrayRef<Value> pointers)
+    : code_(kernel.loc(), lanes, kIndexBits), math_(code_), fusion_(fusion), phase_(phase),
+      block_(block), pointers_(pointers), operandCount_(fusion.getNumOperands()) {
   code_.builder().restoreInsertionPoint(kernel.builder().saveInsertionPoint());
 }
 

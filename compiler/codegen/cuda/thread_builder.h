@@ -23,13 +23,15 @@ class ThreadBuilder {
 public:
   using Value = mlir::Value;
 
-  /// Adds code where `kernel` would. `pointers` are to the operands, then to the results.
-  ThreadBuilder(CodeBuilder& kernel, FusionOp fusion, int64_t lanes, Value block,
+  /// Adds code where `kernel` would. `pointers` are to the operands, then to the results, and
+  /// then, if there are several phases, to the workspace.
+  ThreadBuilder(CodeBuilder& kernel, FusionOp fusion, int64_t lanes, size_t phase, Value block,
                 llvm::ArrayRef<Value> pointers);
 
   CodeBuilder& code() { return code_; }
   CoordMath& math() { return math_; }
 
+  size_t phase() const { return phase_; }
   /// Counts from the first block of the fusion, which need not be the first of the launch.
   Value block() const { return block_; }
   /// Counts within the block.
@@ -53,6 +55,8 @@ public:
   void writeResults(llvm::MutableArrayRef<Point> points);
 
   Value result(unsigned number) const { return pointers_[operandCount_ + number]; }
+  /// It is aligned as a tensor is, and starts with whatever the last kernel left there.
+  Value workspace() const { return pointers_[operandCount_ + fusion_->getNumResults()]; }
 
   /// `at` is uniform or contiguous.
   Value load(Value pointer, mlir::Type element, const Coord& at);
@@ -71,6 +75,7 @@ private:
   CodeBuilder code_;
   CoordMath math_;
   FusionOp fusion_;
+  size_t phase_;
   Value block_;
   llvm::SmallVector<Value> pointers_;
   unsigned operandCount_;

@@ -66,7 +66,9 @@ public:
         k_(shapeOf(op).back()) {}
 
   int64_t lanes() const override { return 1; }
-  int64_t blocks() const override { return llvm::divideCeilSigned(rows_, kWarpsPerBlock); }
+  SmallVector<int64_t> phaseBlocks() const override {
+    return {llvm::divideCeilSigned(rows_, kWarpsPerBlock)};
+  }
 
   void emit(ThreadBuilder& thread) const override {
     CodeBuilder& code = thread.code();

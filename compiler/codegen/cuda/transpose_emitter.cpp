@@ -62,7 +62,7 @@ public:
               elementCount(groups.middle), llvm::divideCeilSigned(sizeB_, tileB_)} {}
 
   int64_t lanes() const override { return 1; }
-  int64_t blocks() const override { return elementCount(grid_); }
+  SmallVector<int64_t> phaseBlocks() const override { return {elementCount(grid_)}; }
 
   void emit(ThreadBuilder& thread) const override {
     CodeBuilder& code = thread.code();
