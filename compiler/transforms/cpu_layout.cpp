@@ -4,6 +4,7 @@
 //   conv(x, w)             =>  packed_conv(x, pack(w))
 //   conv_input_grad(y, w)  =>  sum over phases of pad(packed_conv(y, pack(taps of w, reversed)))
 //   matmul(a, b)           =>  packed_conv with a row of `a` as an image, and a batch as a group
+//   matmul(transpose(a), b)  =>  conv_filter_grad with each row of `a` and of `b` as a pixel
 //
 // With stride s, only every s-th tap reaches a given input position. Each of the s * s phases of
 // the input's gradient is therefore a dense convolution with its own taps, and no zero is
@@ -22,6 +23,7 @@
 #include "compiler/codegen/common/flops.h"
 #include "compiler/codegen/cpu/conv_method.h"
 #include "compiler/codegen/cpu/register_tile.h"
+#include "compiler/transforms/matrices.h"
 #include "compiler/transforms/passes.h"
 #include "compiler/transforms/replace_contractions.h"
 
@@ -124,6 +126,8 @@ public:
   }
 
   Value lower(MatmulOp op) {
+    if (Matrix lhs = withoutTranspose(op.getLhs(), b_); lhs.isTransposed && rankOf(op) == 2)
+      return sumOverRows(op, lhs.stored, op.getRhs());
     ArrayRef<int64_t> shape = shapeOf(op);
     int64_t batch = elementCount(shape.drop_back(2));
     int64_t m = shape[shape.size() - 2];
@@ -139,6 +143,27 @@ public:
   }
 
 private:
+  /// The gradient of a dense layer's weight. It takes both operands as they lie, and shares a long
+  /// sum among tasks. Where the result is wanted transposed, that is how it is made.
+  Value sumOverRows(MatmulOp op, Value lhs, Value rhs) {
+    bool swaps = llvm::all_of(op->getUsers(), [](Operation* user) {
+      return isa<TransposeOp>(user) ||
+             (isa<CastOp>(user) && llvm::all_of(user->getUsers(), llvm::IsaPred<TransposeOp>));
+    });
+    if (swaps)
+      std::swap(lhs, rhs);
+    Dims shape = {shapeOf(lhs)[1], shapeOf(rhs)[1]};
+    auto asPixels = [&](Value rows) {
+      return asFactors(b_.reshape(rows, {shapeOf(rows)[0], 1, 1, shapeOf(rows)[1]}), 0);
+    };
+    Value input = asPixels(rhs);
+    Value sums =
+        b_.create<ConvFilterGradOp>(sumsOf(input, {shape[0], shape[1], 1, 1}), input, asPixels(lhs),
+                                    Dims{1, 1}, Dims{1, 1}, Dims{0, 0, 0, 0}, 1);
+    Value result = b_.cast(b_.reshape(sums, shape), elementType(op));
+    return swaps ? b_.transpose(result, {1, 0}) : result;
+  }
+
   Value widen(Value value) {
     return isNarrow(elementType(value)) ? b_.cast(value, b_.builder().getF32Type()) : value;
   }

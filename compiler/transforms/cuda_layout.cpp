@@ -11,6 +11,7 @@
 // Ensures:  the only contractions are `library_conv` and `library_matmul`.
 
 #include "compiler/codegen/cuda/gpu_level.h"
+#include "compiler/transforms/matrices.h"
 #include "compiler/transforms/passes.h"
 #include "compiler/transforms/replace_contractions.h"
 
@@ -66,19 +67,6 @@ Value lowerConv(Op op, ConvKind kind, const TensorBuilder& b) {
     return cutTo(b, result, shapeOf(op));
   return b.transpose(cutTo(b, result, pick(shapeOf(op), channelsLast)),
                      inversePermutation(channelsLast));
-}
-
-struct Matrix {
-  Value stored;
-  bool isTransposed;
-};
-
-Matrix withoutTranspose(Value matrix, const TensorBuilder& b) {
-  auto cast = matrix.getDefiningOp<CastOp>();
-  auto transpose = (cast ? cast.getInput() : matrix).getDefiningOp<TransposeOp>();
-  if (!transpose || transpose.getPermutation() != DimsRef(swapLastAxes(allAxes(rankOf(matrix)))))
-    return {matrix, false};
-  return {b.cast(transpose.getInput(), elementType(matrix)), true};
 }
 
 Value lowerMatmul(MatmulOp op, const TensorBuilder& b) {

@@ -47,6 +47,7 @@ public:
     addBroadcastRules(rules_);
     addArithmeticRules(rules_);
     addIndexingRules(rules_);
+    addProductRules(rules_);
   }
 
   LogicalResult matchAndRewrite(Operation* op, PatternRewriter& rewriter) const override {

@@ -57,5 +57,6 @@ void addConstantRules(SimplifyRules& rules);
 void addArithmeticRules(SimplifyRules& rules);
 void addIndexingRules(SimplifyRules& rules);
 void addBroadcastRules(SimplifyRules& rules);
+void addProductRules(SimplifyRules& rules);
 
 } // namespace tb

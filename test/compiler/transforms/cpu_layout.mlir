@@ -60,6 +60,18 @@ func.func @a_batch_of_products_is_a_grouped_convolution(
   return %c : tensor<3x5x16xf32>
 }
 
+// CHECK-LABEL: @weight_gradient_takes_rows_as_pixels
+//   CHECK-DAG: %[[X:.+]] = tb.reshape %arg0 : {{.+}} -> tensor<50x1x1x7xf32>
+//   CHECK-DAG: %[[G:.+]] = tb.reshape %arg1 : {{.+}} -> tensor<50x1x1x3xf32>
+//       CHECK: tb.conv_filter_grad %[[X]], %[[G]] {{.+}} -> tensor<3x7x1x1xf32>
+func.func @weight_gradient_takes_rows_as_pixels(%x: tensor<50x7xf32>, %g: tensor<50x3xf32>)
+    -> tensor<3x7xf32> {
+  %t = tb.transpose %x {permutation = array<i64: 1, 0>} : (tensor<50x7xf32>) -> tensor<7x50xf32>
+  %y = tb.matmul %t, %g : (tensor<7x50xf32>, tensor<50x3xf32>) -> tensor<7x3xf32>
+  %dw = tb.transpose %y {permutation = array<i64: 1, 0>} : (tensor<7x3xf32>) -> tensor<3x7xf32>
+  return %dw : tensor<3x7xf32>
+}
+
 // CHECK-LABEL: @filter_gradient_stays
 //  CHECK-NEXT: tb.conv_filter_grad %arg0, %arg1
 func.func @filter_gradient_stays(%x: tensor<1x4x4x3xf32>, %dy: tensor<1x4x4x2xf32>)
