@@ -72,18 +72,17 @@ Variable describeSetting(const Definition& definition, Evaluator& evaluator,
   return variable;
 }
 
-int64_t findBatch(const Program& program) {
+std::optional<int64_t> findBatch(const Program& program, std::string_view name) {
+  const std::string what = fmt::format("`{}`", name);
   for (const auto& [definition, value] : program.constants) {
-    if (definition->name.text() != "batch")
+    if (definition->name.text() != name)
       continue;
     program.trace.here = {definition->name};
-    if (value.asInteger("`batch`") < 1)
-      throw value.mustBe("`batch`", "at least 1");
-    return value.asInteger("`batch`");
+    if (value.asInteger(what) < 1)
+      throw value.mustBe(what, "at least 1");
+    return value.asInteger(what);
   }
-  throw Error("incomplete", "a program that trains needs the constant `batch`")
-      .at(program.train.keyword)
-      .help("add `const batch = 32`, the number of samples that a rank takes at once");
+  return std::nullopt;
 }
 
 const Module* findLoaded(const Modules& modules, std::string_view name) {
@@ -100,7 +99,13 @@ bool isWanted(Phase phase, const Program& program) {
 }
 
 void buildProgram(Program& program) {
-  program.facts.batch = findBatch(program);
+  const std::optional<int64_t> batch = findBatch(program, "batch");
+  if (!batch)
+    throw Error("incomplete", "a program that trains needs the constant `batch`")
+        .at(program.train.keyword)
+        .help("add `const batch = 32`, the number of samples that a rank takes at once");
+  program.facts.batch = *batch;
+  program.evalBatch = findBatch(program, "eval_batch");
   declareContext(program);
   program.trace.here = {program.train.keyword};
   if (program.graph.find("epochs") == nullptr)

@@ -15,6 +15,9 @@ using Role = Variable::Role;
 constexpr std::string_view kContextCounters[] = {
     "seed", "rank", "ranks", "step", "steps_per_epoch", "accumulate"};
 constexpr std::string_view kMicroBatch = "run.micro_batch";
+constexpr std::string_view kMask = "run.mask";
+
+std::string evaluationName(std::string_view input) { return fmt::format("eval.{}", input); }
 
 /// The runtime writes keys of its own beside the program's, in the same JSON objects.
 void checkNotReserved(std::string_view name, std::initializer_list<std::string_view> reserved) {
@@ -29,7 +32,11 @@ void declareContext(Program& program) {
     program.graph.declare(
         {Role::Context, fmt::format("run.{}", name), {DType::I64}, name == "rank"});
   program.graph.declare({Role::Context, std::string(kMicroBatch), {DType::I64}});
-  program.graph.declare({Role::Context, "run.mask", {DType::Bool, {program.facts.batch}}, true});
+  program.graph.declare(
+      {Role::Context, std::string(kMask), {DType::Bool, {program.facts.batch}}, true});
+  if (program.evalBatch)
+    program.graph.declare(
+        {Role::Context, evaluationName(kMask), {DType::Bool, {*program.evalBatch}}, true});
 }
 
 Entry::Entry(Program& program, Phase phase)
@@ -62,6 +69,10 @@ void Entry::build() {
     graph_.discardEntry(name);
 }
 
+std::string Entry::inputVariable(std::string_view name) const {
+  return hasOwnInputs() ? evaluationName(name) : std::string(name);
+}
+
 void Entry::loadGlobals() {
   for (const auto& [definition, value] : program_.constants)
     evaluator_.define(*definition, value);
@@ -69,8 +80,8 @@ void Entry::loadGlobals() {
     evaluator_.define(*setting, graph_.load(setting->name.text()));
 
   std::vector<std::string> names = {"training", "batch", "epochs", "mask"};
-  std::vector<Value> values = {isTraining(), program_.facts.batch, graph_.load("epochs"),
-                               graph_.load("run.mask")};
+  std::vector<Value> values = {isTraining(), batch(), graph_.load("epochs"),
+                               graph_.load(inputVariable(kMask))};
   for (const std::string_view name : kContextCounters) {
     names.emplace_back(name);
     values.emplace_back(graph_.load(fmt::format("run.{}", name)));
@@ -201,11 +212,11 @@ Value Entry::declareInputs(const std::vector<Span>& names, const Value& pipeline
 
   std::vector<Value> inputs;
   for (const auto& [span, field] : llvm::zip_equal(names, data.fields)) {
-    const std::string name(span.text());
+    const std::string name = inputVariable(span.text());
     TensorType type = field.type;
-    type.shape.insert(type.shape.begin(), program_.facts.batch);
+    type.shape.insert(type.shape.begin(), batch());
     trace_.here = {span};
-    if (phase_ == Phase::Init)
+    if (phase_ == (hasOwnInputs() ? Phase::Eval : Phase::Init))
       graph_.declare({.role = Role::Input,
                       .name = name,
                       .type = type,
@@ -214,7 +225,8 @@ Value Entry::declareInputs(const std::vector<Span>& names, const Value& pipeline
     const Variable* variable = graph_.find(name);
     if (variable == nullptr || variable->type != type)
       throw Error("training-only", "`{}` is {} in evaluation, but {} in training", name,
-                  type.text(), variable != nullptr ? variable->type.text() : "is not declared");
+                  type.text(), variable != nullptr ? variable->type.text() : "is not declared")
+          .help("add `const eval_batch = batch`, which gives evaluation inputs of its own");
     Tensor input = graph_.load(name);
     input.isInput = true;
     input.limit = field.limit;
@@ -226,10 +238,9 @@ Value Entry::declareInputs(const std::vector<Span>& names, const Value& pipeline
 Entry::Ratio Entry::toRatio(const Value& value, std::string_view what) {
   const auto* tensor = value.getIf<Tensor>();
   const bool isPerSample =
-      tensor != nullptr && tensor->rank() > 0 && tensor->shape().front() == program_.facts.batch;
+      tensor != nullptr && tensor->rank() > 0 && tensor->shape().front() == batch();
   if (!isPerSample && !value.is<Record>())
-    throw value
-        .mustBe(what, fmt::format("a tensor whose axis 0 is the batch of {}", program_.facts.batch))
+    throw value.mustBe(what, fmt::format("a tensor whose axis 0 is the batch of {}", batch()))
         .help("leave the mean to the compiler, which knows about short batches and other ranks; "
               "for any other mean, give `{sum, weight}`");
   const Value ratio = isPerSample ? step("ratio", {value}) : value;
@@ -268,9 +279,9 @@ void Entry::addMetric(Span name, const Value& value) {
 void Entry::addPrediction(Span name, const Value& value) {
   checkInModel("predict");
   const Tensor& tensor = value.asTensor("a prediction");
-  if (tensor.rank() == 0 || tensor.shape().front() != program_.facts.batch)
-    throw value.mustBe("a prediction", fmt::format("a tensor whose axis 0 is the batch of {}",
-                                                   program_.facts.batch));
+  if (tensor.rank() == 0 || tensor.shape().front() != batch())
+    throw value.mustBe("a prediction",
+                       fmt::format("a tensor whose axis 0 is the batch of {}", batch()));
   trace_.here = {name};
   checkNotReserved(name.text(), {"sample"});
   claim(fmt::format("predict.{}", name.text()), fmt::format("the prediction `{}`", name.text()));

@@ -45,6 +45,8 @@ struct Program {
   std::vector<const ast::Definition*> settings;
   /// The entry points add the data pipelines.
   ProgramFacts facts;
+  /// The constant `eval_batch`. With it, evaluation and prediction have inputs of their own.
+  std::optional<int64_t> evalBatch;
 };
 
 /// Declares the `run.*` variables.
@@ -112,6 +114,10 @@ private:
   bool accumulates() const {
     return phase_ == Phase::Accumulate || phase_ == Phase::AccumulateLast;
   }
+  bool hasOwnInputs() const { return !isTraining() && program_.evalBatch; }
+  int64_t batch() const { return hasOwnInputs() ? *program_.evalBatch : program_.facts.batch; }
+  /// The variable that holds an input, or the mask, in this entry point.
+  std::string inputVariable(std::string_view name) const;
   void loadGlobals();
   Tensor currentValue(const Variable& variable, const Tensor& first);
   void checkInModel(std::string_view statement) const;

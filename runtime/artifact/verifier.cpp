@@ -1,5 +1,6 @@
 #include "runtime/artifact/verifier.h"
 
+#include "runtime/artifact/inputs.h"
 #include "runtime/artifact/library_call.h"
 #include "runtime/artifact/schema_generated.h"
 #include "runtime/artifact/structure.h"
@@ -69,16 +70,25 @@ uint64_t verifiedBytes(const schema::Variable& variable) {
   return bytes;
 }
 
-void verifyVariable(const schema::Variable& variable, int64_t batch) {
+void verifyVariable(const schema::Variable& variable) {
   verifyEnum("role", variable.role());
   verifiedBytes(variable);
   if (variable.limit() < 0)
     throw Error("negative limit");
   if (variable.per_rank() && variable.role() != schema::Role::Optimizer)
     throw Error("only the optimizer's state can be per rank");
-  const auto& shape = *variable.shape();
-  if (variable.role() == schema::Role::Input && (shape.size() == 0 || shape.Get(0) != batch))
-    throw Error("axis 0 of an input must be the batch, {}", batch);
+}
+
+void verifyInputs(const schema::Program& program, const Inputs& inputs) {
+  for (const size_t index : inputs.variables) {
+    const schema::Variable& input = *program.variables()->Get(index);
+    within("variable", input.name()->string_view(), [&] {
+      if (inputs.batch < 1)
+        throw Error("an input needs an axis 0 of at least one sample");
+      if (input.shape()->size() == 0 || input.shape()->Get(0) != inputs.batch)
+        throw Error("axis 0 of an input must be the batch, {}", inputs.batch);
+    });
+  }
 }
 
 void verifySettings(const schema::Program& program) {
@@ -308,8 +318,9 @@ void verifyProgram(std::span<const uint8_t> bytes) {
   verifyEnum("precision", program.precision());
   uniqueNames("variable", *program.variables());
   for (const schema::Variable* variable : *program.variables())
-    within("variable", variable->name()->string_view(),
-           [&] { verifyVariable(*variable, program.batch()); });
+    within("variable", variable->name()->string_view(), [&] { verifyVariable(*variable); });
+  verifyInputs(program, trainingInputs(program));
+  verifyInputs(program, evaluationInputs(program));
   verifySettings(program);
   verifyTargets(program);
 }

@@ -5,4 +5,4 @@ find_package(PNG REQUIRED GLOBAL)
 find_package(Threads REQUIRED GLOBAL)
 find_package(ZLIB REQUIRED GLOBAL)
 
-tb_library(tb_data LINK tb_support Iconv::Iconv JPEG::JPEG PNG::PNG Threads::Threads ZLIB::ZLIB)
+tb_library(tb_data LINK tb_artifact tb_support Iconv::Iconv JPEG::JPEG PNG::PNG Threads::Threads ZLIB::ZLIB)

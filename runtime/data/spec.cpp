@@ -1,6 +1,6 @@
 #include "runtime/data/spec.h"
 
-#include "runtime/artifact/schema_generated.h"
+#include "runtime/artifact/inputs.h"
 
 #include <algorithm>
 #include <functional>
@@ -24,7 +24,8 @@ Stage unpack(const schema::DataStage& packed) {
 }
 
 InputSpec unpack(const schema::Variable& variable) {
-  InputSpec input{variable.name()->str(), elementType(variable.dtype()), {}, variable.limit()};
+  InputSpec input{
+      std::string(inputName(variable)), elementType(variable.dtype()), {}, variable.limit()};
   for (flatbuffers::uoffset_t axis = 1; axis < variable.shape()->size(); ++axis)
     input.shape.push_back(variable.shape()->Get(axis));
   return input;
@@ -54,13 +55,12 @@ size_t InputSpec::sampleBytes() const {
 }
 
 DataSpec dataSpec(const schema::Program& program, Purpose purpose) {
-  DataSpec spec{purpose, program.batch()};
-  for (flatbuffers::uoffset_t i = 0; i < program.variables()->size(); ++i) {
-    const schema::Variable& variable = *program.variables()->Get(i);
-    if (variable.role() == schema::Role::Input)
-      spec.inputs.emplace_back(unpack(variable)).isOptional =
-          purpose == Purpose::Predict && !isUsedBy("predict", *program.targets()->Get(0), i);
-  }
+  const Inputs inputs =
+      purpose == Purpose::Train ? trainingInputs(program) : evaluationInputs(program);
+  DataSpec spec{purpose, inputs.batch};
+  for (const size_t i : inputs.variables)
+    spec.inputs.emplace_back(unpack(*program.variables()->Get(i))).isOptional =
+        purpose == Purpose::Predict && !isUsedBy("predict", *program.targets()->Get(0), i);
   const auto* pipeline = purpose == Purpose::Train ? program.train_data() : program.eval_data();
   for (const schema::DataStage* stage : *pipeline->stages())
     spec.stages.push_back(unpack(*stage));

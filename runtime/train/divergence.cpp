@@ -56,8 +56,10 @@ void sumTemporaries(const Session& session, const schema::AllReduceStart& start)
 }
 
 Suspect suspectVariables(const Session& session, size_t batch) {
+  const std::vector<Variable> inputs = batchVariables(session.artifact, Purpose::Train);
   for (const Variable& variable : session.artifact.variables()) {
-    if (variable.role != schema::Role::Input && (!variable.isWeight() || batch > 0))
+    const bool isInput = std::ranges::count(inputs, variable.index, &Variable::index) > 0;
+    if (!isInput && (!variable.isWeight() || batch > 0))
       continue;
     if (const Flaw flaw = worstFlaw(variable.dtype, readBytes(session.device, variable));
         flaw != Flaw::None)

@@ -11,7 +11,7 @@ void Feeder::feed() {
     std::rethrow_exception(failure_);
   const Batch& batch = ahead_ != nullptr ? *std::exchange(ahead_, nullptr) : *load();
   session_.badSamples.note(split_, batch);
-  session_.feed(batch);
+  session_.feed(batch, split_.spec.purpose);
 }
 
 void Feeder::lookAhead() {
@@ -24,7 +24,7 @@ void Feeder::lookAhead() {
     failure_ = std::current_exception();
   }
   if (ahead_ != nullptr)
-    session_.prefetch(*ahead_);
+    session_.prefetch(*ahead_, split_.spec.purpose);
 }
 
 const Batch* Feeder::load() try { return loader_.next(); } catch (const Error& error) {

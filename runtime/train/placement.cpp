@@ -116,7 +116,11 @@ MemoryNeed Placement::hostNeed() const {
 std::vector<Variable> Placement::prefetchedVariables() const {
   if (!options_.hasData() || options_.verify)
     return {};
-  return batchVariables(artifact_);
+  std::vector<Variable> variables = batchVariables(artifact_, Purpose::Train);
+  for (const Variable& variable : batchVariables(artifact_, Purpose::Evaluate))
+    if (std::ranges::count(variables, variable.index, &Variable::index) == 0)
+      variables.push_back(variable);
+  return variables;
 }
 
 std::unique_ptr<Device> Placement::createGpuDevice(cuda::Choices& plans) const {

@@ -1,14 +1,16 @@
 #include "runtime/train/session.h"
 
+#include "runtime/artifact/inputs.h"
+
 #include <algorithm>
 
 namespace tb::runtime {
 namespace {
 
-void send(const Session& session, const Batch& batch,
+void send(const Session& session, const Batch& batch, Purpose purpose,
           void (Device::*how)(const Variable&, std::span<const std::byte>)) {
   auto input = batch.inputs.begin();
-  for (const Variable& variable : batchVariables(session.artifact))
+  for (const Variable& variable : batchVariables(session.artifact, purpose))
     (session.device.*how)(variable, variable.role == schema::Role::Input
                                         ? std::span(*input++)
                                         : std::as_bytes(std::span(batch.mask)));
@@ -16,10 +18,15 @@ void send(const Session& session, const Batch& batch,
 
 } // namespace
 
-std::vector<Variable> batchVariables(const Artifact& artifact) {
-  std::vector<Variable> variables = artifact.variables(schema::Role::Input);
-  if (const Variable* mask = artifact.findVariable("run.mask"))
-    variables.push_back(*mask);
+std::vector<Variable> batchVariables(const Artifact& artifact, Purpose purpose) {
+  const Inputs inputs = purpose == Purpose::Train ? trainingInputs(artifact.program())
+                                                  : evaluationInputs(artifact.program());
+  std::vector<Variable> variables;
+  variables.reserve(inputs.variables.size() + 1);
+  for (const size_t index : inputs.variables)
+    variables.push_back(artifact.variables()[index]);
+  if (inputs.mask)
+    variables.push_back(artifact.variables()[*inputs.mask]);
   return variables;
 }
 
@@ -28,8 +35,9 @@ int64_t Session::stepsPerEpoch(const Split& split) const {
 }
 
 int64_t Session::samplesInStep(const Split& split, int64_t step) const {
-  const int64_t earlier = step % stepsPerEpoch(split) * batchOfAllRanks();
-  return std::min(batchOfAllRanks(), split.dataset->size() - earlier);
+  const int64_t whole = split.spec.batch * communicator.ranks();
+  const int64_t earlier = step % stepsPerEpoch(split) * whole;
+  return std::min(whole, split.dataset->size() - earlier);
 }
 
 LoaderOptions Session::loaderOptions(int64_t steps, DataPosition start,
@@ -49,14 +57,18 @@ void Session::setContext(std::string_view name, int64_t value) const {
     writeScalar(device, *variable, value);
 }
 
-void Session::feed(const Batch& batch) const { send(*this, batch, &Device::write); }
-
-void Session::feedSynthetic() const {
-  feed(syntheticBatch(dataSpec(artifact.program(), Purpose::Train), options.seed,
-                      communicator.rank()));
+void Session::feed(const Batch& batch, Purpose purpose) const {
+  send(*this, batch, purpose, &Device::write);
 }
 
-void Session::prefetch(const Batch& batch) const { send(*this, batch, &Device::prefetch); }
+void Session::feedSynthetic(Purpose purpose) const {
+  feed(syntheticBatch(dataSpec(artifact.program(), purpose), options.seed, communicator.rank()),
+       purpose);
+}
+
+void Session::prefetch(const Batch& batch, Purpose purpose) const {
+  send(*this, batch, purpose, &Device::prefetch);
+}
 
 std::vector<NamedOutput> Session::outputs(std::string_view prefix, std::string_view suffix) const {
   std::vector<NamedOutput> matches;

@@ -17,7 +17,7 @@
 namespace tb::runtime {
 
 /// The inputs in their order, and then their mask if the program uses it.
-std::vector<Variable> batchVariables(const Artifact& artifact);
+std::vector<Variable> batchVariables(const Artifact& artifact, Purpose purpose);
 
 /// A variable whose name has the form PREFIX NAME SUFFIX, and that NAME.
 struct NamedOutput {
@@ -53,11 +53,11 @@ struct Session {
   void setContext(std::string_view name, int64_t value) const;
 
   /// Writes the inputs and their mask.
-  void feed(const Batch& batch) const;
-  void feedSynthetic() const;
+  void feed(const Batch& batch, Purpose purpose) const;
+  void feedSynthetic(Purpose purpose) const;
 
   /// Tells the device what the next `feed` will be given.
-  void prefetch(const Batch& batch) const;
+  void prefetch(const Batch& batch, Purpose purpose) const;
 
   std::vector<NamedOutput> outputs(std::string_view prefix, std::string_view suffix = {}) const;
 };

@@ -16,7 +16,7 @@ Updater::Updater(const Session& session, const TrainingPlan& plan, const Split* 
                  DataPosition start, int64_t updates)
     : session_(session), plan_(plan), position_(start) {
   if (data == nullptr) {
-    session.feedSynthetic();
+    session.feedSynthetic(Purpose::Train);
     return;
   }
   const DataPosition end = start.after(updates, plan.globalBatch, plan.epochSamples);

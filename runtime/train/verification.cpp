@@ -115,6 +115,8 @@ public:
     restore(gpu_, start);
     check("init_optimizer");
 
+    // For a model whose evaluation has inputs of its own. Training's batches replace any others.
+    session_.feedSynthetic(Purpose::Evaluate);
     const int64_t steps = plan.steps.value();
     Updater updater(session_, plan, data, {}, steps);
     for (step_ = 1; step_ <= steps; ++step_) {
