@@ -4,9 +4,11 @@
 #include "runtime/support/error.h"
 
 #include <algorithm>
+#include <array>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <numeric>
 #include <thread>
 
 namespace tb::runtime {
@@ -18,6 +20,10 @@ constexpr int64_t kSlots = 3;
 constexpr int64_t kTasksPerThread = 4;
 /// What a thread needs for the sample in hand: enough for a photograph of four megapixels.
 constexpr size_t kWorkingBytes = size_t{16} << 20;
+
+/// Samples are picked so many at a time before any is read. Picking is a long chain of arithmetic
+/// and reading often a cache miss, and the processor overlaps each only with its own kind.
+constexpr int64_t kPickedRows = 256;
 
 /// How many other samples are tried for the row of a bad one.
 constexpr int kSubstitutes = 8;
@@ -38,7 +44,8 @@ public:
                              : std::min(options.steps,
                                         stepsPerEpoch(epochSamples_, spec.batch, options.ranks))),
         taskRows_(divideUp(spec.batch, kTasksPerThread * (options.threads + 1))),
-        slots_(kSlots, Slot{Batch(spec), std::vector<std::string>(spec.batch)}) {
+        slots_(kSlots, Slot{Batch(spec),
+                            std::vector<std::string>(options.skipsBadSamples ? spec.batch : 0)}) {
     for (int i = 0; i < options.threads; ++i)
       threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
@@ -108,8 +115,7 @@ private:
     std::exception_ptr error;
     lock.unlock();
     try {
-      for (int64_t row = begin; row < end; ++row)
-        fillRow(step, row, slot);
+      fillRows(step, begin, end, slot);
     } catch (...) {
       error = std::current_exception();
     }
@@ -124,22 +130,37 @@ private:
       batchFilled_.notify_one();
   }
 
-  void fillRow(int64_t step, int64_t row, Slot& slot) const {
+  void fillRows(int64_t step, int64_t begin, int64_t end, Slot& slot) const {
+    const auto [epoch, offset] = positionOf(step);
+    const int64_t size = dataset_.size();
+    std::vector<std::span<std::byte>> inputs = slot.batch.sampleAt(begin);
+    std::array<int64_t, kPickedRows> picked{};
+    for (int64_t row = begin; row < end;) {
+      // Padding repeats real samples. Zeros could give an infinity, which no mask takes out of a
+      // gradient.
+      const int64_t inEpoch = (offset + row) % epochSamples_;
+      const int64_t place = epoch * epochSamples_ + inEpoch;
+      const int64_t pass = place / size;
+      const auto samples = std::span(picked).first(
+          std::min({kPickedRows, end - row, epochSamples_ - inEpoch, size - place % size}));
+      std::iota(samples.begin(), samples.end(), place % size);
+      if (isTraining_ && !dataset_.keepsOrder())
+        Shuffle(size, options_.seed, pass).apply(samples);
+      for (const int64_t sample : samples) {
+        fillRow(row++, sample, augmentationRandom(options_.seed, pass, sample), inputs, slot);
+        for (std::span<std::byte>& input : inputs)
+          input = {input.data() + input.size(), input.size()};
+      }
+    }
+  }
+
+  void fillRow(int64_t row, int64_t sample, Random random,
+               std::span<const std::span<std::byte>> inputs, Slot& slot) const {
     Batch& batch = slot.batch;
-    const std::vector<std::span<std::byte>> inputs = batch.sampleAt(row);
     const bool isReal = row < std::ssize(batch.samples);
     batch.mask[row] = isReal ? 1 : 0;
-    const auto [epoch, offset] = positionOf(step);
-    // Padding repeats real samples. Zeros could give an infinity, which no mask takes out of a
-    // gradient.
-    const int64_t place = epoch * epochSamples_ + (offset + row) % epochSamples_;
-    const int64_t pass = place / dataset_.size();
-    int64_t sample = place % dataset_.size();
-    if (isTraining_ && !dataset_.keepsOrder())
-      sample = Shuffle(dataset_.size(), options_.seed, pass).at(sample);
     if (isReal)
       batch.samples[row] = sample;
-    const Random random = augmentationRandom(options_.seed, pass, sample);
     try {
       dataset_.read(sample, random, inputs);
     } catch (const Error& error) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
+#include <vector>
 
 namespace tb::runtime {
 namespace {
@@ -31,13 +33,21 @@ Shuffle::Shuffle(int64_t size, uint64_t seed, int64_t epoch)
     : size_(size), halfBits_((std::max<int>(std::bit_width(size_ - 1), kMinBits) + 1) / 2),
       random_(randomFor(Stream::Order, seed, epoch, 0)) {}
 
-int64_t Shuffle::at(int64_t position) const {
+void Shuffle::apply(std::span<int64_t> positions) const {
   // The network permutes a power of four. Following its cycle until it comes back into range
-  // permutes exactly [0, size).
-  uint64_t value = permute(position);
-  while (value >= size_)
-    value = permute(value);
-  return static_cast<int64_t>(value);
+  // permutes exactly [0, size). All take a step together, so that no branch waits for a result.
+  std::vector<size_t> outside(positions.size());
+  std::iota(outside.begin(), outside.end(), 0);
+  while (!outside.empty()) {
+    for (const size_t i : outside)
+      positions[i] = static_cast<int64_t>(permute(positions[i]));
+    size_t kept = 0;
+    for (const size_t i : outside) {
+      outside[kept] = i;
+      kept += std::cmp_greater_equal(positions[i], size_) ? 1 : 0;
+    }
+    outside.resize(kept);
+  }
 }
 
 uint64_t Shuffle::permute(uint64_t value) const {

@@ -2,6 +2,8 @@
 
 #include "runtime/support/random.h"
 
+#include <span>
+
 namespace tb::runtime {
 
 /// The random numbers that augment one sample in one epoch.
@@ -16,8 +18,8 @@ class Shuffle {
 public:
   Shuffle(int64_t size, uint64_t seed, int64_t epoch);
 
-  /// The sample at `position`; both lie in [0, size).
-  int64_t at(int64_t position) const;
+  /// Replaces each position by the sample there; both lie in [0, size).
+  void apply(std::span<int64_t> positions) const;
 
 private:
   uint64_t permute(uint64_t value) const;

@@ -89,9 +89,8 @@ Numbers upTo(int64_t end) {
 
 TEST(Shuffle, IsAPermutationAtEverySize) {
   for (const int64_t size : {1, 2, 3, 255, 256, 257, 1024, 5000}) {
-    Numbers order;
-    for (const int64_t position : upTo(size))
-      order.push_back(Shuffle(size, 1, 0).at(position));
+    Numbers order = upTo(size);
+    Shuffle(size, 1, 0).apply(order);
     std::ranges::sort(order);
     EXPECT_EQ(order, upTo(size));
   }
@@ -102,8 +101,9 @@ TEST(Shuffle, FavoursNoOrder) {
   constexpr int kExpected = 500;
   std::map<Numbers, int> counts;
   for (int epoch = 0; epoch < kOrders * kExpected; ++epoch) {
-    const Shuffle shuffle(4, 0, epoch);
-    ++counts[{shuffle.at(0), shuffle.at(1), shuffle.at(2), shuffle.at(3)}];
+    Numbers order = upTo(4);
+    Shuffle(4, 0, epoch).apply(order);
+    ++counts[order];
   }
   ASSERT_EQ(std::ssize(counts), kOrders);
   double chiSquared = 0;
