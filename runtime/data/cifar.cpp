@@ -1,10 +1,15 @@
-// Reads the binary version of CIFAR-10. A file is a run of records with no header. A record is a
-// label byte, then the red, green and blue planes of a 32x32 image.
+// Reads CIFAR-10. A file of the binary version is a run of records with no header. A record is a
+// label byte, then the red, green and blue planes of a 32x32 image. A file of the Python version is
+// a pickle with the labels and the planes apart, which is turned into such records in memory.
 
 #include "runtime/data/image_dataset.h"
+#include "runtime/data/pickled_arrays.h"
 #include "runtime/data/text.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
+
+#include <array>
+#include <utility>
 
 namespace tb::runtime {
 namespace {
@@ -19,42 +24,97 @@ constexpr int kTrainingFiles = 5;
 /// A real file has 10,000.
 constexpr size_t kMaxRecords = 1'000'000;
 
-std::vector<std::string> namesOfSplit(bool isTraining) {
+struct Version {
+  /// What its archive unpacks to.
+  std::string_view folder;
+  std::string_view extension;
+};
+
+/// The most preferred first.
+constexpr std::array<Version, 2> kVersions = {
+    {{"cifar-10-batches-bin", ".bin"}, {"cifar-10-batches-py", ""}}};
+
+std::vector<std::string> namesOfSplit(bool isTraining, const Version& version) {
   if (!isTraining)
-    return {"test_batch.bin"};
+    return {fmt::format("test_batch{}", version.extension)};
   std::vector<std::string> names;
   for (int i = 1; i <= kTrainingFiles; ++i)
-    names.push_back(fmt::format("data_batch_{}.bin", i));
+    names.push_back(fmt::format("data_batch_{}{}", i, version.extension));
   return names;
 }
 
-/// The files of a split in the folder that the archive unpacks to, or in that folder's parent.
+/// The files of a split in the folder that an archive unpacks to, or in that folder's parent.
 std::vector<fs::path> filesOfSplit(const fs::path& path, bool isTraining) {
   std::vector<fs::path> files;
-  for (const fs::path& folder : {path, path / "cifar-10-batches-bin"}) {
-    for (const std::string& name : namesOfSplit(isTraining))
-      if (fs::exists(fs::symlink_status(folder / name)))
-        files.push_back(folder / name);
-    if (!files.empty())
-      break;
+  for (const Version& version : kVersions) {
+    for (const fs::path& folder : {path, path / version.folder}) {
+      for (const std::string& name : namesOfSplit(isTraining, version))
+        if (fs::exists(fs::symlink_status(folder / name)))
+          files.push_back(folder / name);
+      if (!files.empty())
+        return files;
+    }
   }
   return files;
 }
 
 bool isBatchFile(const fs::path& path) {
-  const std::string name = path.filename();
-  return fs::is_regular_file(path) &&
-         (name == "test_batch.bin" || (name.starts_with("data_batch_") && name.ends_with(".bin")));
+  const std::string stem = path.stem();
+  return fs::is_regular_file(path) && (stem == "test_batch" || stem.starts_with("data_batch_")) &&
+         std::ranges::count(kVersions, path.extension().native(), &Version::extension) > 0;
 }
 
-bool isBinaryVersion(const fs::path& path) {
-  return isBatchFile(path) || !filesOfSplit(path, true).empty() ||
-         !filesOfSplit(path, false).empty();
+std::vector<std::byte> recordsFromPickle(std::span<const std::byte> pickle) {
+  PickledArrays arrays(pickle);
+  const TensorView images = arrays.at("data");
+  const TensorView labels = arrays.at("labels");
+  const int64_t count = images.shape.empty() ? 0 : images.shape.front();
+  if (images.type != ElementType::U8 || count == 0 ||
+      (images.shape != std::vector{count, 3 * kPlaneBytes} &&
+       images.shape != std::vector<int64_t>{count, 3, kSide, kSide}))
+    throw Error("`data` is {}{}, and must be U8[images, {}]", elementName(images.type),
+                formatShape(images.shape), 3 * kPlaneBytes);
+  if (labels.shape != std::vector{count})
+    throw Error("`labels` has the shape {}, but there are {} images", formatShape(labels.shape),
+                count);
+  std::vector<int64_t> numbers(count);
+  if (!convertElements(labels.type, labels.bytes, ElementType::I64,
+                       std::as_writable_bytes(std::span(numbers))))
+    throw Error("`labels` holds a number of more than 63 bits");
+
+  std::vector<std::byte> records;
+  records.reserve(count * kRecordBytes);
+  for (int64_t record = 0; record < count; ++record) {
+    if (!std::in_range<uint8_t>(numbers[record]))
+      throw Error("image {} has the label {}", record, numbers[record]);
+    records.push_back(static_cast<std::byte>(numbers[record]));
+    const auto planes = images.bytes.subspan(record * 3 * kPlaneBytes, 3 * kPlaneBytes);
+    records.insert(records.end(), planes.begin(), planes.end());
+  }
+  return records;
 }
 
-bool isPythonVersion(const fs::path& path) {
-  return fs::exists(path / "batches.meta") || fs::exists(path / "cifar-10-batches-py");
-}
+/// The records of a file of either version.
+class BatchFile {
+public:
+  explicit BatchFile(const fs::path& path) : file_(path) {
+    if (path.has_extension())
+      return;
+    try {
+      unpickled_ = recordsFromPickle(file_.bytes());
+    } catch (const Error& error) {
+      throw Error("cannot read {} as CIFAR-10's Python version: {}", path.string(), error.what());
+    }
+  }
+
+  std::span<const std::byte> bytes() const {
+    return unpickled_.empty() ? file_.bytes() : std::span(unpickled_);
+  }
+
+private:
+  MappedFile file_;
+  std::vector<std::byte> unpickled_;
+};
 
 std::vector<fs::path> filesFor(const fs::path& path, Purpose purpose) {
   if (!isBatchFile(path))
@@ -69,7 +129,7 @@ void checkLabel(const std::string& path, size_t record, std::byte label) {
 }
 
 void appendLabels(const fs::path& path, bool allowsBadSamples, std::vector<int32_t>& labels) {
-  const MappedFile file(path);
+  const BatchFile file(path);
   const std::span<const std::byte> bytes = file.bytes();
   if (bytes.empty() || bytes.size() % kRecordBytes != 0)
     throw Error("{} is truncated or not CIFAR-10: it has {} bytes, and a record has {}",
@@ -119,7 +179,7 @@ private:
   }
 
   void identify(Digest& digest) const override {
-    for (const MappedFile& file : files_)
+    for (const BatchFile& file : files_)
       digest.addExcerpts(file.bytes());
   }
 
@@ -143,19 +203,16 @@ private:
   /// For each file, the number of samples up to its end.
   std::vector<int64_t> ends_;
   std::vector<std::string> paths_;
-  std::vector<MappedFile> files_;
+  std::vector<BatchFile> files_;
 };
 
 bool recognisesCifar(const DataRequest& request) {
   return readsImages(request.spec) &&
-         (isBinaryVersion(request.path) || isPythonVersion(request.path));
+         (isBatchFile(request.path) || !filesOfSplit(request.path, true).empty() ||
+          !filesOfSplit(request.path, false).empty());
 }
 
 bool indexCifar(const DataRequest& request, IndexWriter& index) {
-  if (!isBinaryVersion(request.path))
-    throw Error("{} holds the Python version of CIFAR-10; unpack the binary version, "
-                "cifar-10-binary.tar.gz",
-                request.path.string());
   const std::vector<fs::path> files = filesFor(request.path, request.spec.purpose);
   if (files.empty())
     return false;

@@ -1,5 +1,6 @@
 """The loader against Pillow, torchvision and the safetensors package."""
 
+import functools
 import gzip
 import io
 import json
@@ -10,14 +11,13 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from safetensors import safe_open
 from safetensors.torch import save_file
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
-from harness import BIN, assert_fails, run, shared_data
+from harness import assert_fails, run, shared_data
+from parity.loading import DUMP_DATA, image_spec, load_samples
 
-DUMP_DATA = BIN.parent / "test" / "bin" / "dump_data"
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 FILTERS = {
     "bilinear": transforms.InterpolationMode.BILINEAR,
@@ -25,30 +25,10 @@ FILTERS = {
 }
 
 
-def image_spec(height, width, *stages, channels=3, purpose="predict", classes=1000):
-    return {
-        "purpose": purpose,
-        "inputs": [
-            {"name": "images", "type": "F32", "shape": [height, width, channels]},
-            {"name": "labels", "type": "I32", "shape": [], "limit": classes},
-        ],
-        "stages": [["images", {"channels": channels}], *stages],
-    }
-
-
 @pytest.fixture
 def load(tmp_path):
     """Runs the loader over a path, and returns each input and the samples' `names`."""
-
-    def load(path, spec):
-        out = tmp_path / "dump.safetensors"
-        run(DUMP_DATA, path, json.dumps(spec), out)
-        with safe_open(out, "np") as file:
-            names = file.keys()
-            tensors = {name: file.get_tensor(name) for name in names}
-            return tensors | {"names": json.loads(file.metadata()["names"])}
-
-    return load
+    return functools.partial(load_samples, scratch=tmp_path)
 
 
 def as_bytes(images):

@@ -47,8 +47,8 @@ TEST_F(Cifar, PlanesBecomePixels) {
 }
 
 TEST_F(Cifar, FaultsAreNamed) {
-  write("cifar-10-batches-py/batches.meta", "");
-  expectError([&] { load(""); }, "the Python version");
+  write("cifar-10-batches-py/data_batch_1", "");
+  expectError([&] { load(""); }, "Python version: it is not a pickle");
   write("data_batch_1.bin", record(0).substr(1));
   expectError([&] { load(""); }, "data_batch_1.bin is truncated");
   write("data_batch_1.bin", record(0) + record(10));
