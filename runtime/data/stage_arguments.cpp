@@ -49,6 +49,13 @@ std::vector<double> StageArguments::numbers(const std::string& name, size_t coun
   return values;
 }
 
+const std::string& StageArguments::text(const std::string& name) const {
+  const auto given = stage_.texts.find(name);
+  if (given == stage_.texts.end())
+    fail(name, "a string");
+  return given->second;
+}
+
 size_t StageArguments::choice(const std::string& name,
                               const std::vector<std::string>& choices) const {
   if (!has(name))

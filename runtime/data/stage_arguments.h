@@ -20,6 +20,9 @@ public:
   std::vector<double> numbers(const std::string& name, size_t count,
                               const std::vector<double>& fallback = {}) const;
 
+  /// It must be given.
+  const std::string& text(const std::string& name) const;
+
   /// The position of the argument among `choices`, of which the first is the default.
   size_t choice(const std::string& name, const std::vector<std::string>& choices) const;
 

@@ -50,4 +50,4 @@ def test_every_shipped_model_takes_the_options(source):
     text = tbc("compile", source, *options, "--emit", "source").stdout
     assert all(word in text for word in ("@eval_ema", "@log.gradient_norm", "{frozen}"))
     accumulate = text.partition("@accumulate()")[2].partition("func.func")[0]
-    assert "tb.all_reduce" in accumulate
+    assert ("tb.all_reduce" in accumulate) == ("running_mean" in text)

@@ -1,4 +1,4 @@
-// Fuzzes the files of image data sets. An input's first byte says which kind of file the rest is.
+// Fuzzes the files of data sets. An input's first byte says which kind of file the rest is.
 //
 // libjpeg, libpng and zlib are not instrumented, so what is tested is our use of them.
 
@@ -15,7 +15,17 @@ namespace {
 
 using namespace runtime;
 
-enum Kind : uint8_t { IdxImages, IdxLabels, Cifar, ImageFile, ClassList, Cache, KindCount };
+enum Kind : uint8_t {
+  IdxImages,
+  IdxLabels,
+  Cifar,
+  ImageFile,
+  ClassList,
+  Cache,
+  Pickle,
+  Ratings,
+  KindCount
+};
 
 /// Larger images are within the limits, and only slow.
 constexpr int64_t kMaxPixels = 1 << 16;
@@ -71,6 +81,27 @@ void parseCache(std::string_view file) {
     std::abort();
 }
 
+void parseRatings(std::string_view file) {
+  using enum ElementType;
+  const std::filesystem::path path = writeScratch("ratings.csv", file);
+  const Stage source{"ratings",
+                     {{"negatives", {1}}, {"min_ratings", {2}}},
+                     {{"users_constant", "users"}, {"items_constant", "items"}}};
+  readAll(path, {Purpose::Train, 1, {{"u", I32, {}, 9}, {"i", I32, {}, 9}, {"y", I32}}, {source}});
+  readAll(path, {Purpose::Evaluate,
+                 1,
+                 {{"u", I32, {3}}, {"i", I32, {3}}, {"y", I32, {3}}, {"id", I64, {3}}},
+                 {source}});
+}
+
+/// A dictionary with one image, as Python 2 wrote it, and with its label in the given form.
+std::string pickleFile(std::string_view label) {
+  using namespace std::string_literals;
+  return "\x80\2}q\1(U\4datacnumpy.core.multiarray\n_reconstruct\n)R(K\1K\1M\0\x0c\x86"
+         "cnumpy\ndtype\nU\2u1\x85R(K\3U\1|tbq\2\x89T\0\x0c\0\0"s +
+         std::string(3072, 'x') + "tbU\6labels]" + std::string(label) + "au.";
+}
+
 std::string utf16(std::u16string_view text) {
   return {reinterpret_cast<const char*>(text.data()), text.size() * sizeof(char16_t)};
 }
@@ -98,6 +129,11 @@ std::vector<std::string> seeds() {
       {ImageFile, jpegFile(9, 7, JCS_CMYK)},
       {ClassList, "\xEF\xBB\xBF# list\r\n\"cat\",a\xC2\xA0pet\r\n\r\nn01440764 tench\r\ndog"},
       {ClassList, utf16(u"\uFEFFcat\nn01440764")},
+      {Pickle, pickleFile("K\3")},
+      {Pickle, pickleFile("\x8c\x15numpy.core.multiarray\x8c\6scalar\x93h\2"
+                          "c_codecs\nencode\n\x8c\1\3\x85R\x86R")},
+      {Ratings, "1::2::3::4\n1::3::3::5\n2::2::1::1\n"},
+      {Ratings, "Title\r\n\"Time\";user;item\r\n2005-04-02 23:53:47;1;2\r\n7;\"1\";3.0\r\n;;"},
       {Cache, cacheFile()}};
   std::vector<std::string> result;
   result.reserve(files.size());
@@ -117,6 +153,10 @@ void parse(std::string_view input) {
     return parseIdx(idxImages(), file);
   case Cifar:
     return readAll(writeScratch("cifar/data_batch_1.bin", file), imageSpec(Purpose::Train));
+  case Pickle:
+    return readAll(writeScratch("cifar/data_batch_1", file), imageSpec(Purpose::Train));
+  case Ratings:
+    return parseRatings(file);
   case ImageFile:
     return parseImage(file);
   case ClassList:

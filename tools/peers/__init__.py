@@ -1,6 +1,7 @@
 """The shipped models as PyTorch's users would write them, for the tests and the benchmark."""
 
 from peers.hardnet68 import HarDNetCifar10Recipe
+from peers.ncf import NcfRecipe
 from peers.resnet20_v2 import ResNet20Recipe
 from peers.resnet50 import NvidiaRecipe
 from peers.resnext101 import ResNeXt101Recipe
@@ -10,6 +11,7 @@ from peers.training import Recipe
 # Each model's default recipe, by the name of its file in models/.
 RECIPES: dict[str, type[Recipe]] = {
     "hardnet68": HarDNetCifar10Recipe,
+    "ncf": NcfRecipe,
     "resnet20_v2": ResNet20Recipe,
     "resnet50": NvidiaRecipe,
     "resnext101": ResNeXt101Recipe,

@@ -67,6 +67,7 @@ def make_step(options: argparse.Namespace, device: torch.device) -> Callable[[],
     images, labels = (tensor.to(device) for tensor in recipe.random_batch(options.batch))
     if options.channels_last:
         network = network.to(memory_format=torch.channels_last)
+    if options.channels_last and images.ndim == 4:
         images = images.contiguous(memory_format=torch.channels_last)
     trainer = Trainer(recipe, network, AUTOCAST[options.precision])
 
