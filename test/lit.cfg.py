@@ -28,7 +28,7 @@ def llvm_prefix() -> Path:
 config.name = "tb"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".tb"]
-config.excludes = ["Inputs", "e2e", "parity", "unit"]
+config.excludes = ["Inputs", "e2e", "fixtures", "parity", "unit"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test" / "lit")
 
