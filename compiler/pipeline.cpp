@@ -38,10 +38,14 @@ void addPasses(Stage stage, const Target& target, Precision precision,
       addToEntries(createMixPrecision({.brainFloat = precision == Precision::Bf16}));
     break;
   case Stage::Differentiated:
+    // What leaves a loop now has its gradient taken outside it too.
+    addToEntries(createHoist());
     // Gradient rules see the program as it was written, before any identity has reshaped it.
     addToEntries(createDifferentiate());
     break;
   case Stage::Simplified:
+    // The gradients of a loop's weights leave it while they are still plain sums.
+    addToEntries(createHoist());
     // Both directions are simplified together, once for all targets.
     addToEntries(createSimplify());
     break;
@@ -52,6 +56,8 @@ void addPasses(Stage stage, const Target& target, Precision precision,
                                         .multipliesPairs = cpu->multipliesPairs}));
     // Repacking leaves chains of transposes and reshapes, many of which cancel.
     addToEntries(createSimplify());
+    // A loop's weights are packed once.
+    addToEntries(createHoist());
     // Before fusion, so that the parts are values like any other, and each fusion is one launch.
     if (gpu)
       addToEntries(createSplitReductions({.blocksToFill = gpu->blocksToFill}));

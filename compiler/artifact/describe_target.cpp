@@ -42,10 +42,14 @@ schema::ResultT describeResult(FusionOp fusion, OpResult value) {
 schema::LaunchT describeLaunch(FusionOp fusion, const KernelTable& kernels) {
   schema::LaunchT launch;
   launch.kernel = kernels.kernelOf(fusion);
-  for (Value operand : launchOperands(fusion))
-    launch.arguments.push_back(toSchema(spanOf(operand)));
+  auto addArgument = [&](Value value) {
+    if (isSlice(value))
+      launch.slices.push_back(launch.arguments.size());
+    launch.arguments.push_back(toSchema(spanOf(value)));
+  };
+  llvm::for_each(launchOperands(fusion), addArgument);
   for (OpResult result : fusion.getResults()) {
-    launch.arguments.push_back(toSchema(spanOf(result)));
+    addArgument(result);
     append(launch.results) = describeResult(fusion, result);
   }
   const Location loc = mainOpOf(fusion)->getLoc();
@@ -54,11 +58,14 @@ schema::LaunchT describeLaunch(FusionOp fusion, const KernelTable& kernels) {
   return launch;
 }
 
-schema::CopyT describeCopy(CopyOp op) {
+void addCopy(Value from, Value to, schema::EntryT& entry) {
   schema::CopyT copy;
-  copy.source = boxed(spanOf(op.getInput()));
-  copy.destination = boxed(spanOf(op.getResult()));
-  return copy;
+  copy.source = boxed(spanOf(from));
+  copy.destination = boxed(spanOf(to));
+  copy.source_is_slice = isSlice(from);
+  copy.destination_is_slice = isSlice(to);
+  if (copy.source->offset() != copy.destination->offset())
+    append(entry.steps).action.Set(std::move(copy));
 }
 
 /// Neighbours become one span. The padding between them is summed too, and nothing reads it.
@@ -80,16 +87,24 @@ schema::AllReduceStartT describeStart(AllReduceStartOp op, uint32_t id, int64_t 
   return start;
 }
 
-void describeEntry(func::FuncOp function, const KernelTable& kernels, int64_t alignment,
-                   schema::EntryT& entry) {
-  entry.name = function.getSymName();
+void addSteps(Block& block, const KernelTable& kernels, int64_t alignment, schema::EntryT& entry) {
   DenseMap<Operation*, uint32_t> ids;
-  for (Operation& op : function.front()) {
+  for (Operation& op : block) {
     if (auto fusion = dyn_cast<FusionOp>(op)) {
       append(entry.steps).action.Set(describeLaunch(fusion, kernels));
     } else if (auto copy = dyn_cast<CopyOp>(op)) {
-      if (spanOf(copy.getInput()).offset != spanOf(copy.getResult()).offset)
-        append(entry.steps).action.Set(describeCopy(copy));
+      addCopy(copy.getInput(), copy.getResult(), entry);
+    } else if (auto loop = dyn_cast<ScanOp>(op)) {
+      for (auto [first, last] : llvm::zip_equal(loop.getFirsts(), loop.getLasts()))
+        addCopy(first, last, entry);
+      schema::StepT& step = append(entry.steps);
+      const size_t start = entry.steps.size();
+      addSteps(*loop.getBody(), kernels, alignment, entry);
+      schema::RepeatT repeat;
+      repeat.turns = loop.getLength();
+      repeat.steps = entry.steps.size() - start;
+      repeat.reverse = loop.getReverse();
+      step.action.Set(repeat);
     } else if (auto start = dyn_cast<AllReduceStartOp>(op)) {
       const auto id = static_cast<uint32_t>(ids.size());
       ids[start] = id;
@@ -170,8 +185,11 @@ schema::TargetT describeTarget(ModuleOp planned, const KernelTable& kernels,
   schema::TargetT target;
   target.name = nameOf(code.target);
   addCode(kernels, code, target);
-  for (auto entry : planned.getOps<func::FuncOp>())
-    describeEntry(entry, kernels, arenaAlignmentOf(code.target), append(target.entries));
+  for (auto function : planned.getOps<func::FuncOp>()) {
+    schema::EntryT& entry = append(target.entries);
+    entry.name = function.getSymName();
+    addSteps(function.front(), kernels, arenaAlignmentOf(code.target), entry);
+  }
   addLiterals(planned, target);
   addMemory(planned, code, target);
   return target;

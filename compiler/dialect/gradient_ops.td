@@ -40,7 +40,8 @@ def Tb_CustomGradientOp : Tb_Op<"custom_gradient",
   let hasRegionVerifier = 1;
 }
 
-def Tb_YieldOp : Tb_Op<"yield", [Pure, Terminator, ParentOneOf<["CustomGradientOp", "FusionOp"]>]> {
+def Tb_YieldOp : Tb_Op<"yield",
+    [Pure, Terminator, ParentOneOf<["CustomGradientOp", "FusionOp", "ScanOp"]>]> {
   let summary = "The results of a region";
   let arguments = (ins Variadic<Tb_Tensor>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";

@@ -48,6 +48,18 @@ inline int64_t byteSize(mlir::Type tensor) {
   return type.getNumElements() * elementBytes(type.getElementType());
 }
 
+/// The type of one slice along axis 0.
+inline mlir::RankedTensorType sliceType(mlir::Value sequence) {
+  return tensorType(sequence).clone(shapeOf(sequence).drop_front());
+}
+
+/// The type of `length` such slices.
+inline mlir::RankedTensorType stackType(mlir::Value slice, int64_t length) {
+  llvm::SmallVector<int64_t> shape{length};
+  llvm::append_range(shape, shapeOf(slice));
+  return tensorType(slice).clone(shape);
+}
+
 /// A tensor of booleans in the shape of `type`. Any other type is left for the verifier to refuse.
 inline mlir::Type boolTensorLike(mlir::Type type) {
   auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(type);

@@ -2,6 +2,8 @@
 
 #include "compiler/reference/evaluate.h"
 
+#include <unordered_map>
+
 using namespace mlir;
 
 namespace tb::reference {
@@ -35,14 +37,13 @@ public:
 
   /// Returns the operands of the block's terminator.
   FailureOr<Tensors> runBlock(Block& block, Tensors arguments) {
-    DenseMap<Value, Tensor> values;
     auto bind = [&](ValueRange names, Tensors tensors) {
       for (auto [name, tensor] : llvm::zip_equal(names, tensors))
-        values.try_emplace(name, std::move(tensor));
+        values_.insert_or_assign(name.getAsOpaquePointer(), std::move(tensor));
     };
     auto operandsOf = [&](Operation& op) {
       return llvm::map_to_vector(op.getOperands(), [&](Value operand) -> const Tensor* {
-        return &values.find(operand)->second;
+        return &values_.at(operand.getAsOpaquePointer());
       });
     };
 
@@ -70,6 +71,8 @@ private:
     }
     if (auto fusion = dyn_cast<FusionOp>(op))
       return runBlock(*fusion.getBody(), copies(operands));
+    if (auto loop = dyn_cast<ScanOp>(op))
+      return runLoop(loop, operands);
     if (isa<AllReduceOp, AllReduceStartOp, AllReduceWaitOp, CopyOp, StopGradientOp,
             CustomGradientOp>(op))
       return copies(operands.take_front(op->getNumResults()));
@@ -78,7 +81,33 @@ private:
     return op->emitOpError() << "cannot be interpreted";
   }
 
+  FailureOr<Tensors> runLoop(ScanOp loop, Operands operands) {
+    const size_t carried = loop.getFirsts().size();
+    Tensors results = copies(operands.take_front(carried));
+    for (const Type stack : loop.getStacks().getTypes())
+      results.emplace_back(stack);
+    for (int64_t count = 0; count < loop.getLength(); ++count) {
+      const int64_t turn = loop.getReverse() ? loop.getLength() - 1 - count : count;
+      Tensors arguments(results.begin(), results.begin() + static_cast<int64_t>(carried));
+      for (const Value slice : loop.getSlices()) {
+        const Tensor& sequence = *operands[arguments.size()];
+        Tensor& argument = arguments.emplace_back(slice.getType());
+        std::copy_n(sequence.begin() + turn * argument.size(), argument.size(), argument.begin());
+      }
+      llvm::append_range(arguments, copies(operands.drop_front(arguments.size())));
+
+      FailureOr<Tensors> yielded = runBlock(*loop.getBody(), std::move(arguments));
+      if (failed(yielded))
+        return failure();
+      for (auto [number, value] : llvm::enumerate(*yielded))
+        llvm::copy(value, results[number].begin() + (number < carried ? 0 : turn * value.size()));
+    }
+    return results;
+  }
+
   const Variables& variables_;
+  /// Of all blocks, since a loop's region may use those around it. The nodes never move.
+  std::unordered_map<const void*, Tensor> values_;
   /// Held back until the end, since a load sees the value from before the entry point.
   Variables stores_;
 };

@@ -1,4 +1,4 @@
-// Refuses tensors of 2^31 elements or more.
+// Refuses tensors of 2^31 elements or more, and loops of too many turns.
 //
 // The lanes of a vector find their elements by 32-bit indices, since 64-bit ones would halve the
 // width of every gather. That holds for the values inside a kernel too, which are never stored.
@@ -19,6 +19,8 @@ namespace tb {
 namespace {
 
 constexpr uint64_t kMaxElements = std::numeric_limits<int32_t>::max();
+/// The runtime prepares the launches of every turn when it loads a program.
+constexpr uint64_t kMaxTurns = 100'000;
 
 bool isTooLarge(ArrayRef<int64_t> shape) {
   uint64_t elements = 1;
@@ -27,7 +29,18 @@ bool isTooLarge(ArrayRef<int64_t> shape) {
   return elements > kMaxElements;
 }
 
+/// With those of the loops around it.
+uint64_t turnsOf(ScanOp loop) {
+  auto outer = loop->getParentOfType<ScanOp>();
+  return llvm::SaturatingMultiply<uint64_t>(loop.getLength(), outer ? turnsOf(outer) : 1);
+}
+
 WalkResult checkOp(Operation* op) {
+  if (auto loop = dyn_cast<ScanOp>(op); loop && turnsOf(loop) > kMaxTurns) {
+    emitErrorAtLine(op->getLoc()) << "this loop takes " << turnsOf(loop)
+                                  << " turns in all, and the limit is " << kMaxTurns;
+    return WalkResult::interrupt();
+  }
   auto variable = dyn_cast<VariableOp>(op);
   SmallVector<Type> types(op->getResultTypes());
   if (variable)

@@ -8,15 +8,16 @@
 // one sweep. A hero's result that only its own kernel reads never reaches memory.
 //
 // Requires: contractions are in the target's form.
-// Ensures:  outside fusions there are only loads, stores, collectives, constants that are not
-//           splats, and reshapes, which are views. A fusion has at most one hero besides
-//           reductions, which have one shape and one set of axes. A library call has only
-//           reshapes beside it.
+// Ensures:  outside fusions there are only loads, stores, collectives, loops, constants that are
+//           not splats, and reshapes, which are views. The same holds in a loop's region, which
+//           uses nothing from outside. A fusion has at most one hero besides reductions, which have
+//           one shape and one set of axes. A library call has only reshapes beside it.
 
 #include "compiler/transforms/group_kernels.h"
 #include "compiler/transforms/passes.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 
@@ -90,47 +91,64 @@ private:
   IRMapping mapping_;
 };
 
+/// Gives the region what it uses from outside. Values that cost nothing to compute, and would take
+/// memory as operands, are computed in the region.
+void isolate(ScanOp loop) {
+  IRRewriter rewriter(loop.getContext());
+  loop.getInvariantsMutable().append(
+      makeRegionIsolatedFromAbove(rewriter, loop.getRegion(), [](Operation* op) {
+        return isInlinable(op) && isa<ConstantOp, IotaOp, BroadcastOp, ReshapeOp>(op);
+      }));
+}
+
+void fuse(Block& block) {
+  for (auto loop : block.getOps<ScanOp>())
+    fuse(*loop.getBody());
+  Materialization memory(block);
+  SmallVector<KernelGroup> groups = groupKernels(block, memory);
+
+  DenseMap<Operation*, Kernel> kernelAt;
+  DenseSet<Value> readOutside;
+  for (const KernelGroup& group : groups) {
+    Kernel& kernel = kernelAt.try_emplace(group.anchor, &group).first->second;
+    for (Operation* root : group.roots)
+      cloneInto(kernel, root->getResult(0), memory);
+    readOutside.insert_range(llvm::map_range(kernel.operands, viewedValue));
+  }
+  for (Operation& op : block)
+    if (staysOutsideKernels(&op))
+      readOutside.insert_range(llvm::map_range(op.getOperands(), viewedValue));
+
+  auto fused = std::make_unique<Block>();
+  Rebuilder rebuilder(block, *fused);
+  // A kernel may have moved past the store of its result, so the stores come last.
+  SmallVector<Operation*> last;
+  for (Operation& op : block) {
+    if (auto found = kernelAt.find(&op); found != kernelAt.end()) {
+      SmallVector<Value> results;
+      for (Operation* root : found->second.group->roots)
+        if (readOutside.contains(root->getResult(0)))
+          results.push_back(root->getResult(0));
+      if (!results.empty())
+        rebuilder.addFusion(found->second, results);
+    } else if (isa<StoreOp>(op) || op.hasTrait<OpTrait::IsTerminator>()) {
+      last.push_back(&op);
+    } else if (staysOutsideKernels(&op)) {
+      rebuilder.copy(&op);
+    }
+  }
+  for (Operation* op : last)
+    rebuilder.copy(op);
+
+  block.clear();
+  block.getOperations().splice(block.end(), fused->getOperations());
+}
+
 struct Fuse : impl::FuseBase<Fuse> {
   void runOnOperation() override {
-    Block& block = getOperation().front();
-    Materialization memory(block);
-    SmallVector<KernelGroup> groups = groupKernels(block, memory);
-
-    DenseMap<Operation*, Kernel> kernelAt;
-    DenseSet<Value> readOutside;
-    for (const KernelGroup& group : groups) {
-      Kernel& kernel = kernelAt.try_emplace(group.anchor, &group).first->second;
-      for (Operation* root : group.roots)
-        cloneInto(kernel, root->getResult(0), memory);
-      readOutside.insert_range(llvm::map_range(kernel.operands, viewedValue));
-    }
-    for (Operation& op : block)
-      if (!isPure(&op) || op.hasTrait<OpTrait::IsTerminator>())
-        readOutside.insert_range(llvm::map_range(op.getOperands(), viewedValue));
-
-    auto fused = std::make_unique<Block>();
-    Rebuilder rebuilder(block, *fused);
-    // A kernel may have moved past the store of its result, so the stores come last.
-    SmallVector<Operation*> last;
-    for (Operation& op : block) {
-      if (auto found = kernelAt.find(&op); found != kernelAt.end()) {
-        SmallVector<Value> results;
-        for (Operation* root : found->second.group->roots)
-          if (readOutside.contains(root->getResult(0)))
-            results.push_back(root->getResult(0));
-        if (!results.empty())
-          rebuilder.addFusion(found->second, results);
-      } else if (isa<StoreOp>(op) || op.hasTrait<OpTrait::IsTerminator>()) {
-        last.push_back(&op);
-      } else if (!isPure(&op)) {
-        rebuilder.copy(&op);
-      }
-    }
-    for (Operation* op : last)
-      rebuilder.copy(op);
-
-    block.clear();
-    block.getOperations().splice(block.end(), fused->getOperations());
+    // Inner loops come first, so that what they use is an operand by the time of the outer one.
+    getOperation().walk(isolate);
+    fuse(getOperation().front());
   }
 };
 

@@ -48,7 +48,7 @@ public:
   void add(Operation* op) {
     if (isa<LoadOp, StoreOp>(op) || (isa<ConstantOp>(op) && !isInlinable(op)))
       return;
-    if (!isPure(op))
+    if (staysOutsideKernels(op))
       return markRead(memory_.expressionOf(op), std::nullopt);
     if (op->getNumResults() == 1 && memory_.isInMemory(op->getResult(0)))
       addRoot(op);

@@ -1,6 +1,8 @@
 #include "compiler/transforms/in_place.h"
 
 #include "compiler/codegen/common/fusion_analysis.h"
+#include "compiler/codegen/common/kernel_info.h"
+#include "compiler/dialect/build.h"
 #include "compiler/transforms/storage.h"
 
 using namespace mlir;
@@ -80,6 +82,36 @@ void eraseUnusedConstants(Block& entry) {
       op.erase();
 }
 
+/// Whether a step can work on a slice where it lies. Slices are only as aligned as their size, and
+/// the place of one is known only to the innermost loop.
+bool canUseSlice(Operation* step, Value slice) {
+  auto fusion = dyn_cast<FusionOp>(step);
+  return isa<CopyOp>(step) || (fusion && !isLibraryCall(findHero(fusion)) &&
+                               byteSize(slice.getType()) % kKernelAlignment == 0);
+}
+
+void copySlicesIn(ScanOp loop) {
+  auto builder = OpBuilder::atBlockBegin(loop.getBody());
+  for (BlockArgument slice : loop.getSlices()) {
+    if (llvm::all_of(usesThroughViews(slice), [&](OpOperand* use) {
+          return isa<YieldOp>(use->getOwner()) || canUseSlice(use->getOwner(), slice);
+        }))
+      continue;
+    auto copy = CopyOp::create(builder, loop.getLoc(), slice);
+    slice.replaceAllUsesExcept(copy, copy);
+  }
+}
+
+/// Whether the value that the region yields as `result` can be computed in that result's place.
+bool canLieIn(ScanOp loop, OpResult storage, unsigned result) {
+  if (result < loop.getFirsts().size())
+    return canTakeBytesOf(storage, loop.getCarried()[result]);
+  return canUseSlice(storage.getOwner(), storage) &&
+         llvm::all_of(usesThroughViews(storage), [&](OpOperand* use) {
+           return isa<YieldOp>(use->getOwner()) || canUseSlice(use->getOwner(), storage);
+         });
+}
+
 } // namespace
 
 bool canTakeBytesOf(OpResult result, Value old) {
@@ -89,6 +121,10 @@ bool canTakeBytesOf(OpResult result, Value old) {
   return llvm::all_of(usesThroughViews(old), [&](OpOperand* use) {
     if (use->getOwner() != producer)
       return readsBefore(use, producer);
+    // A loop reads its operands in every turn, but a first value only at the start.
+    if (auto loop = dyn_cast<ScanOp>(producer))
+      return use->getOperandNumber() == result.getResultNumber() &&
+             result.getResultNumber() < loop.getFirsts().size();
     auto fusion = dyn_cast<FusionOp>(producer);
     return !fusion || canOverwrite(fusion, use->getOperandNumber(), result.getResultNumber());
   });
@@ -121,6 +157,31 @@ Homes makeInPlace(Block& entry) {
   }
   eraseUnusedConstants(entry);
   return homes;
+}
+
+void makeInPlace(ScanOp loop) {
+  copySlicesIn(loop);
+  const MutableArrayRef<OpOperand> yielded = loop.getBody()->getTerminator()->getOpOperands();
+  auto changes = llvm::make_filter_range(yielded, [&](OpOperand& use) {
+    const unsigned result = use.getOperandNumber();
+    return result >= loop.getFirsts().size() || use.get() != loop.getCarried()[result];
+  });
+  // Copied first, a carried tensor is free to be overwritten.
+  for (OpOperand& use : changes) {
+    if (!isPersistent(use.get()))
+      continue;
+    auto builder = OpBuilder::atBlockBegin(loop.getBody());
+    const TensorBuilder b(builder, loop.getLoc());
+    use.set(b.reshape(b.create<CopyOp>(viewedValue(use.get())), shapeOf(use.get())));
+  }
+
+  DenseSet<Value> placed;
+  for (OpOperand& use : changes) {
+    const OpResult storage = storageOf(use.get());
+    if (placed.contains(storage) || !canLieIn(loop, storage, use.getOperandNumber()))
+      isolate(use);
+    placed.insert(storageOf(use.get()));
+  }
 }
 
 } // namespace tb

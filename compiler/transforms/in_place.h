@@ -17,4 +17,8 @@ using Homes = llvm::DenseMap<mlir::Value, mlir::StringAttr>;
 /// stored value can be its variable. Stores then have nothing left to do.
 Homes makeInPlace(mlir::Block& entry);
 
+/// The same for a loop's region: each yielded value gets a storage of its own, which can be the
+/// carried tensor or the slice of the stack.
+void makeInPlace(ScanOp loop);
+
 } // namespace tb

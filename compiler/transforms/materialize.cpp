@@ -71,7 +71,7 @@ bool needsMemory(OpOperand& use) {
   Operation* user = use.getOwner();
   if (isa<PackedConvOp>(user))
     return use.getOperandNumber() == 1;
-  return isLibraryCall(user) || !isPure(user) || user->hasTrait<OpTrait::IsTerminator>();
+  return isLibraryCall(user) || staysOutsideKernels(user);
 }
 
 /// For each inlinable value, about how many kernels would compute it if nothing more were stored.
@@ -102,6 +102,10 @@ bool isInlinable(Operation* op) {
   if (auto constant = dyn_cast<ConstantOp>(op))
     return constant.getValue().isSplat();
   return op->hasTrait<Pointwise>() || op->hasTrait<Indexing>();
+}
+
+bool staysOutsideKernels(Operation* op) {
+  return isa<ScanOp>(op) || !isPure(op) || op->hasTrait<OpTrait::IsTerminator>();
 }
 
 Materialization::Materialization(Block& block) {

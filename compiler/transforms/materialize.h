@@ -12,6 +12,9 @@ namespace tb {
 /// Whether a kernel can compute the op's elements as a function of an index.
 bool isInlinable(mlir::Operation* op);
 
+/// Whether the op is a step of the schedule by itself, and takes its operands from memory.
+bool staysOutsideKernels(mlir::Operation* op);
+
 /// What it takes to compute a value from values in memory.
 struct Expression {
   struct Read {

@@ -2,7 +2,7 @@
 //
 // The arena holds the variables, then the literals, then the temporaries. A variable, and each op
 // whose results have bytes of their own, carries their offsets. The module carries the extent of
-// the temporaries.
+// the temporaries. In a loop, the offset of a slice is that of its sequence or stack.
 
 #pragma once
 
@@ -25,6 +25,12 @@ struct ArenaSpan {
 ArenaSpan spanOf(VariableOp variable);
 
 ArenaSpan spanOf(mlir::Value value);
+
+/// Whether `value` is a slice, which each turn of its loop finds further on by its own size.
+bool isSlice(mlir::Value value);
+
+/// The loop's result in whose bytes `value` is computed, or null.
+mlir::OpResult resultHolding(mlir::Value value);
 
 ArenaSpan temporariesOf(mlir::ModuleOp module);
 

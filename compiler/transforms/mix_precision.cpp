@@ -34,10 +34,18 @@ using Ops = SetVector<Operation*>;
 
 /// `ops`, and all that is computed from them other than as a gradient.
 Ops withUsers(Ops ops) {
-  for (size_t next = 0; next < ops.size(); ++next)
-    for (Operation* user : ops[next]->getUsers())
+  for (size_t next = 0; next < ops.size(); ++next) {
+    Operation* op = ops[next];
+    for (Operation* user : op->getUsers())
       if (!isa<GradientOp>(user))
         ops.insert(user);
+    // Whatever enters a loop is taken to reach all that it carries and gives.
+    if (isa<ScanOp>(op->getParentOp()))
+      ops.insert(op->getParentOp());
+    if (auto loop = dyn_cast<ScanOp>(op))
+      for (const Value argument : loop.getBody()->getArguments())
+        ops.insert_range(argument.getUsers());
+  }
   return ops;
 }
 

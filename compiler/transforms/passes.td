@@ -8,6 +8,10 @@ def MixPrecision : Pass<"tb-mix-precision", "::mlir::func::FuncOp"> {
   let options = [Option<"brainFloat", "bf16", "bool", "true", "Whether the type is bf16 or f16">];
 }
 
+def Hoist : Pass<"tb-hoist", "::mlir::func::FuncOp"> {
+  let summary = "Moves out of loops what need not be done in each turn";
+}
+
 def Differentiate : Pass<"tb-differentiate", "::mlir::func::FuncOp"> {
   let summary = "Expands tb.gradient into the ops that compute it";
 }

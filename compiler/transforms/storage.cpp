@@ -26,7 +26,8 @@ SmallVector<OpOperand*> usesThroughViews(Value value) {
 }
 
 bool isPersistent(Value value) {
-  return isa<LoadOp, ConstantOp>(viewedValue(value).getDefiningOp());
+  Operation* source = viewedValue(value).getDefiningOp();
+  return !source || isa<LoadOp, ConstantOp>(source);
 }
 
 bool isStored(Value value) {

@@ -7,12 +7,14 @@
 namespace tb {
 
 /// The value whose bytes `value` occupies, looking through views and in-place collectives.
+/// It must not be a view of a loop's argument.
 mlir::OpResult storageOf(mlir::Value value);
 
 /// The uses of `value` and of its views, without the reshapes that make those views.
 llvm::SmallVector<mlir::OpOperand*> usesThroughViews(mlir::Value value);
 
-/// Whether `value` is a view of a variable or a literal, whose bytes outlive the entry point.
+/// Whether `value` is a view of a variable, a literal or a loop's argument, whose bytes outlive its
+/// block.
 bool isPersistent(mlir::Value value);
 
 /// Whether `value` ends up in a variable, and so can be computed there.

@@ -4,6 +4,7 @@
 #include "runtime/artifact/library_call.h"
 #include "runtime/artifact/schema_generated.h"
 #include "runtime/artifact/structure.h"
+#include "runtime/artifact/turns.h"
 #include "runtime/artifact/variable.h"
 #include "runtime/support/error.h"
 
@@ -20,6 +21,9 @@ constexpr uint64_t kMaxBytes = uint64_t{1} << 56;
 constexpr uint64_t kWorkspaceAlignment = 64;
 constexpr size_t kMaxRank = 32;
 constexpr size_t kMaxTargets = 64;
+constexpr size_t kMaxLoopDepth = 256;
+/// What generated kernels take their arguments to be aligned to.
+constexpr uint64_t kSliceAlignment = 16;
 
 constexpr int64_t kMaxGridBlocks = (int64_t{1} << 31) - 1;
 constexpr int kMaxBlockThreads = 1024;
@@ -230,6 +234,29 @@ private:
           throw Error("uses offset {} before the wait for allreduce {}", span.offset(), id);
   }
 
+  /// The bytes that a span covers in all turns.
+  schema::Span extentOf(const schema::Span& span, bool isSlice) const {
+    verifySpan(span);
+    if (!isSlice)
+      return span;
+    if (loops_.empty())
+      throw Error("has a slice outside any loop");
+    if (span.bytes() > target_.arena_bytes() / loops_.back().turns)
+      throw Error("{} slices of {} bytes lie outside the arena", loops_.back().turns, span.bytes());
+    return {span.offset(), span.bytes() * loops_.back().turns};
+  }
+
+  void verifySlices(const schema::Launch& launch, const schema::Kernel& kernel) const {
+    for (const uint32_t position : *launch.slices()) {
+      if (position >= launch.arguments()->size() || kernel.call() != nullptr)
+        throw Error("argument {} cannot be a slice", position);
+      const schema::Span& slice = *launch.arguments()->Get(position);
+      if (slice.bytes() % kSliceAlignment != 0)
+        throw Error("slices of {} bytes are not aligned", slice.bytes());
+      verifyUse(extentOf(slice, true));
+    }
+  }
+
   void verifyLaunch(const schema::Launch& launch) const {
     if (launch.kernel() >= target_.kernels()->size())
       throw Error("launches kernel {} of {}", launch.kernel(), target_.kernels()->size());
@@ -240,15 +267,20 @@ private:
     const schema::Kernel& kernel = *target_.kernels()->Get(launch.kernel());
     if (kernel.call_type() != schema::LibraryCall::NONE)
       verifyCallArguments(kernel, *launch.arguments(), *target_.workspace());
+    if (launch.slices() != nullptr)
+      verifySlices(launch, kernel);
   }
 
   void verifyCopy(const schema::Copy& copy) const {
-    verifyUse(*copy.source());
-    verifyUse(*copy.destination());
+    const schema::Span source = extentOf(*copy.source(), copy.source_is_slice());
+    const schema::Span destination = extentOf(*copy.destination(), copy.destination_is_slice());
+    verifyUse(source);
+    verifyUse(destination);
     if (copy.source()->bytes() != copy.destination()->bytes())
       throw Error("copies {} bytes into {}", copy.source()->bytes(), copy.destination()->bytes());
-    if (isGpu() && copy.source()->offset() != copy.destination()->offset() &&
-        overlap(*copy.source(), *copy.destination()))
+    const bool isSame =
+        source.offset() == destination.offset() && source.bytes() == destination.bytes();
+    if (isGpu() && !isSame && overlap(source, destination))
       throw Error("copies between spans that overlap");
   }
 
@@ -264,11 +296,24 @@ private:
       throw Error("starts allreduce {} again before its wait", start.id());
   }
 
+  /// `next` is the step after it, and `end` that after the entry point's last.
+  void verifyRepeat(const schema::Repeat& loop, uint64_t next, uint64_t end) {
+    if (loop.turns() == 0 || next + loop.steps() > (loops_.empty() ? end : loops_.back().end))
+      throw Error("cannot repeat the next {} steps {} times", loop.steps(), loop.turns());
+    if (loops_.size() == kMaxLoopDepth)
+      throw Error("loops are nested over the limit of {}", kMaxLoopDepth);
+    loops_.push_back({next + loop.steps(), loop.turns(), runsOfStep() * loop.turns()});
+  }
+
+  uint64_t runsOfStep() const { return loops_.empty() ? 1 : loops_.back().runs; }
+
   void verifyStep(const schema::Step& step) {
     if (const auto* launch = step.action_as_Launch()) {
       verifyLaunch(*launch);
     } else if (const auto* copy = step.action_as_Copy()) {
       verifyCopy(*copy);
+    } else if (!loops_.empty()) {
+      throw Error("a loop holds only launches, copies and loops");
     } else if (const auto* start = step.action_as_AllReduceStart()) {
       verifyStart(*start);
     } else if (const auto* wait = step.action_as_AllReduceWait()) {
@@ -280,15 +325,36 @@ private:
   }
 
   void verifyEntry(const schema::Entry& entry) {
-    size_t index = 0;
-    for (const schema::Step* step : *entry.steps())
-      within("step", index++, [&] { verifyStep(*step); });
+    uint64_t next = 0;
+    uint64_t runs = 0;
+    for (const schema::Step* step : *entry.steps()) {
+      within("step", next++, [&] {
+        if (const auto* loop = step->action_as_Repeat())
+          verifyRepeat(*loop, next, entry.steps()->size());
+        else
+          verifyStep(*step);
+      });
+      if (runs += runsOfStep(); runs > kMaxTurns)
+        throw Error("runs more steps than the limit of {}", kMaxTurns);
+      while (!loops_.empty() && loops_.back().end == next)
+        loops_.pop_back();
+    }
     if (!pending_.empty())
       throw Error("never waits for allreduce {}", pending_.begin()->first);
   }
 
+  struct Loop {
+    /// The step after its last.
+    uint64_t end;
+    uint64_t turns;
+    /// With the turns of the loops around it.
+    uint64_t runs;
+  };
+
   const schema::Program& program_;
   const schema::Target& target_;
+  /// Those around the step, the innermost last.
+  std::vector<Loop> loops_;
   /// The collectives that have started and not been waited for, by id.
   std::map<uint32_t, const schema::AllReduceStart*> pending_;
 };

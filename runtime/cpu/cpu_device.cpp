@@ -54,9 +54,9 @@ public:
     }
   }
 
-  void runStep(const schema::Step& step) override {
+  void runStep(const Turn& turn) override {
     const FlushDenormals flush;
-    resolveStep(step)();
+    resolveStep(turn)();
   }
 
 private:
@@ -65,25 +65,26 @@ private:
       return command.run();
     const double start = profileClock();
     command.run();
-    record(command.label, {start, profileClock() - start});
+    record(*command.label, {start, profileClock() - start});
   }
 
   std::span<std::byte> resolve(const schema::Span& span) const {
     return {arena_.data() + span.offset(), span.bytes()};
   }
 
-  std::function<void()> resolveStep(const schema::Step& step) {
-    if (const auto* launch = step.action_as_Launch())
-      return resolveLaunch(*launch);
-    const std::span<std::byte> from = resolve(*step.action_as_Copy()->source());
-    std::byte* to = resolve(*step.action_as_Copy()->destination()).data();
+  std::function<void()> resolveStep(const Turn& turn) {
+    if (const auto* launch = turn.step->action_as_Launch())
+      return resolveLaunch(*launch, turn.arguments());
+    const std::span<std::byte> from = resolve(turn.source());
+    std::byte* to = resolve(turn.destination()).data();
     return [from, to] { std::memmove(to, from.data(), from.size()); };
   }
 
-  std::function<void()> resolveLaunch(const schema::Launch& launch) {
+  std::function<void()> resolveLaunch(const schema::Launch& launch,
+                                      std::span<const schema::Span> spans) {
     std::vector<void*> arguments;
-    for (const schema::Span* argument : *launch.arguments())
-      arguments.push_back(resolve(*argument).data());
+    for (const schema::Span& span : spans)
+      arguments.push_back(resolve(span).data());
     std::vector<Phase> phases;
     for (const schema::Phase* phase : *target_.kernels()->Get(launch.kernel())->phases())
       phases.push_back({library_.function(phase->symbol()->str()), phase->tasks()});
@@ -118,8 +119,8 @@ private:
   MappedMemory scratch_;
   CommandTable commands_;
   /// Moves the sums along between two kernels.
-  Command progress_{[this] { collectives_->progress(); },
-                    {.name = "allreduce progress", .activity = Activity::Communication}};
+  ProfileRow progressLabel_{.name = "allreduce progress", .activity = Activity::Communication};
+  Command progress_{[this] { collectives_->progress(); }, &progressLabel_};
 };
 
 } // namespace

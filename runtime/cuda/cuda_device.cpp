@@ -94,10 +94,10 @@ public:
     bytesSent_ += prepared.bytesSent;
   }
 
-  void runStep(const schema::Step& step) override {
-    resolveStep(step)();
+  void runStep(const Turn& turn) override {
+    resolveStep(turn)();
     // Waiting here lays a fault at the door of the kernel that made it.
-    if (const auto* launch = step.action_as_Launch())
+    if (const auto* launch = turn.step->action_as_Launch())
       waiter_.forStream(stream_.get(),
                         fmt::format("the kernel `{}` ({})", kernelOf(*launch).name()->string_view(),
                                     flatbuffers::GetString(launch->location())));
@@ -165,7 +165,7 @@ private:
     double start = profileClock();
     driver().cuEventRecord(marks_[0].get(), stream_.get());
     for (size_t i = 0; i < commands.size(); ++i) {
-      const ProfileRow& label = commands[i].label;
+      const ProfileRow& label = *commands[i].label;
       const ScopedRange range(
           fmt::format("{} {} {}", label.name, label.layer, label.location).c_str());
       commands[i].run();
@@ -174,7 +174,7 @@ private:
     waiter_.forStream(stream_.get(), running_);
     for (size_t i = 0; i < commands.size(); ++i) {
       const double seconds = secondsBetween(marks_[i], marks_[i + 1]);
-      record(commands[i].label, {start, seconds});
+      record(*commands[i].label, {start, seconds});
       start += seconds;
     }
   }
@@ -187,22 +187,23 @@ private:
     return *target_.kernels()->Get(launch.kernel());
   }
 
-  std::function<void()> resolveStep(const schema::Step& step) const {
-    if (const auto* launch = step.action_as_Launch())
-      return kernelOf(*launch).call() != nullptr ? calls_.resolve(*launch) : resolveLaunch(*launch);
-    const schema::Copy& copy = *step.action_as_Copy();
-    return [from = arena_.get() + copy.source()->offset(),
-            to = arena_.get() + copy.destination()->offset(), bytes = copy.source()->bytes(),
+  std::function<void()> resolveStep(const Turn& turn) const {
+    if (const auto* launch = turn.step->action_as_Launch())
+      return kernelOf(*launch).call() != nullptr ? calls_.resolve(*launch)
+                                                 : resolveLaunch(*launch, turn.arguments());
+    return [from = arena_.get() + turn.source().offset(),
+            to = arena_.get() + turn.destination().offset(), bytes = turn.source().bytes(),
             stream = stream_.get()] {
       if (bytes > 0 && from != to)
         driver().cuMemcpyDtoDAsync(to, from, bytes, stream);
     };
   }
 
-  std::function<void()> resolveLaunch(const schema::Launch& launch) const {
+  std::function<void()> resolveLaunch(const schema::Launch& launch,
+                                      std::span<const schema::Span> spans) const {
     std::vector<CUdeviceptr> arguments;
-    for (const schema::Span* argument : *launch.arguments())
-      arguments.push_back(arena_.get() + argument->offset());
+    for (const schema::Span& span : spans)
+      arguments.push_back(arena_.get() + span.offset());
     if (kernelOf(launch).phases()->size() > 1)
       arguments.push_back(arena_.get() + target_.workspace()->offset());
     std::vector<std::pair<CUfunction, unsigned>> grids;

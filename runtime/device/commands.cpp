@@ -16,6 +16,15 @@ ProfileRow labelOf(const schema::Target& target, const schema::Launch& launch) {
   return label;
 }
 
+ProfileRow labelOf(const schema::Target& target, const schema::Step& step) {
+  if (const auto* launch = step.action_as_Launch())
+    return labelOf(target, *launch);
+  if (const auto* copy = step.action_as_Copy())
+    return {.name = "copy", .bytes = 2 * static_cast<double>(copy->source()->bytes())};
+  return {.name = step.action_as_AllReduceStart() != nullptr ? "allreduce start" : "allreduce wait",
+          .activity = Activity::Communication};
+}
+
 } // namespace
 
 CommandTable::CommandTable(const schema::Target& target, Batches batches,
@@ -23,25 +32,25 @@ CommandTable::CommandTable(const schema::Target& target, Batches batches,
   for (const schema::Entry* entry : entriesInUse(target, batches)) {
     std::vector<Command>& commands = entries_[entry->name()->str()];
     std::map<uint32_t, AllReduce*> sums;
-    for (const schema::Step* step : *entry->steps()) {
-      if (const auto* launch = step->action_as_Launch()) {
-        commands.push_back({resolveStep(*step), labelOf(target, *launch)});
-      } else if (const auto* copy = step->action_as_Copy()) {
-        const auto bytes = static_cast<double>(copy->source()->bytes());
-        commands.push_back({resolveStep(*step), {.name = "copy", .bytes = 2 * bytes}});
+    for (const Turn& turn : turnsOf(*entry)) {
+      const schema::Step& step = *turn.step;
+      const auto [known, isNew] = labels_.try_emplace(&step);
+      ProfileRow* label = &known->second;
+      if (isNew) {
+        *label = labelOf(target, step);
+        label->entry = entry->name()->str();
+      }
+      if (step.action_as_Launch() != nullptr || step.action_as_Copy() != nullptr) {
+        commands.push_back({resolveStep(turn), label});
       } else if (!planSum) {
         continue;
-      } else if (const auto* start = step->action_as_AllReduceStart()) {
+      } else if (const auto* start = step.action_as_AllReduceStart()) {
         AllReduce* sum = sums[start->id()] = &planSum(*start);
-        commands.push_back({[sum] { sum->start(); },
-                            {.name = "allreduce start", .activity = Activity::Communication}});
-      } else if (const auto* wait = step->action_as_AllReduceWait()) {
-        commands.push_back({[sum = sums.at(wait->id())] { sum->wait(); },
-                            {.name = "allreduce wait", .activity = Activity::Communication}});
+        commands.push_back({[sum] { sum->start(); }, label});
+      } else if (const auto* wait = step.action_as_AllReduceWait()) {
+        commands.push_back({[sum = sums.at(wait->id())] { sum->wait(); }, label});
       }
     }
-    for (Command& command : commands)
-      command.label.entry = entry->name()->str();
   }
 }
 

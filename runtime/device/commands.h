@@ -12,15 +12,15 @@ namespace tb::runtime {
 /// A step of an entry point, with its symbols and addresses resolved.
 struct Command {
   std::function<void()> run;
-  /// What the profile shows for one call.
-  ProfileRow label;
+  /// What the profile shows for one call. The turns of a loop share it.
+  const ProfileRow* label;
 };
 
 /// The commands of a target's entry points, on any device.
 class CommandTable {
 public:
   /// Is given launches and copies.
-  using ResolveStep = std::function<std::function<void()>(const schema::Step&)>;
+  using ResolveStep = std::function<std::function<void()>(const Turn&)>;
   using PlanSum = std::function<AllReduce&(const schema::AllReduceStart&)>;
 
   /// Without `planSum` there are no sums, since a sum over one rank changes nothing.
@@ -31,6 +31,7 @@ public:
   const std::vector<Command>& at(std::string_view entry) const;
 
 private:
+  std::map<const schema::Step*, ProfileRow> labels_;
   std::map<std::string, std::vector<Command>, std::less<>> entries_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/artifact/turns.h"
 #include "runtime/artifact/variable.h"
 #include "runtime/device/profile.h"
 
@@ -49,7 +50,7 @@ public:
   virtual void run(std::string_view entry) = 0;
 
   /// Runs one of the target's launches or copies, whatever other ranks do. See `Stepper`.
-  virtual void runStep(const schema::Step& step) = 0;
+  virtual void runStep(const Turn& turn) = 0;
 
   /// What it has sent to other ranks so far by its own means, and not through `Collectives`.
   virtual uint64_t bytesSent() const { return 0; }

@@ -17,16 +17,17 @@ std::string LaunchResult::describe() const {
 }
 
 Stepper::Stepper(Device& device, std::string_view entry, Sum sum)
-    : device_(device), entry_(*findEntry(device.target(), entry)), sum_(std::move(sum)) {}
+    : device_(device), turns_(turnsOf(*findEntry(device.target(), entry))), sum_(std::move(sum)) {}
 
 std::optional<LaunchResult> Stepper::next() {
   while (remaining_ == 0) {
-    if (nextStep_ == entry_.steps()->size())
+    if (nextStep_ == turns_.size())
       return std::nullopt;
-    const schema::Step& step = *entry_.steps()->Get(nextStep_++);
+    const Turn& turn = turns_[nextStep_++];
+    const schema::Step& step = *turn.step;
     launch_ = step.action_as_Launch();
     if (launch_ != nullptr || step.action_as_Copy() != nullptr)
-      device_.runStep(step);
+      device_.runStep(turn);
     else if (const auto* start = step.action_as_AllReduceStart(); start != nullptr && sum_)
       sum_(*start);
     if (launch_ != nullptr)
@@ -34,8 +35,8 @@ std::optional<LaunchResult> Stepper::next() {
   }
   const size_t fromEnd = remaining_--;
   return LaunchResult{launch_->results()->Get(launch_->results()->size() - fromEnd),
-                      launch_->arguments()->Get(launch_->arguments()->size() - fromEnd),
-                      nextStep_ - 1};
+                      turns_[nextStep_ - 1].arguments()[launch_->arguments()->size() - fromEnd],
+                      device_.target().kernels()->Get(launch_->kernel()), nextStep_ - 1};
 }
 
 void Stepper::finish() {

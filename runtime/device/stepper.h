@@ -10,8 +10,9 @@ namespace tb::runtime {
 /// A tensor that a launch has written.
 struct LaunchResult {
   const schema::Result* about;
-  const schema::Span* span;
-  /// The launch's position among the steps of its entry point.
+  schema::Span span;
+  const schema::Kernel* kernel;
+  /// How many steps of the entry point ran before the launch.
   size_t step;
 
   /// Such as "a gradient of layer `conv1` (model.tb:12)".
@@ -36,7 +37,7 @@ public:
 
 private:
   Device& device_;
-  const schema::Entry& entry_;
+  std::vector<Turn> turns_;
   Sum sum_;
   size_t nextStep_ = 0;
   const schema::Launch* launch_ = nullptr;

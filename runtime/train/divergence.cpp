@@ -85,7 +85,7 @@ Suspect findSuspect(const Session& session, Updater& replay) {
       const schema::DType dtype = result->about->dtype();
       if (suspect.precedence.kind == Precedence::Fault || !isFloat(dtype))
         continue;
-      if (const Flaw flaw = worstFlaw(dtype, readBytes(session.device, *result->span));
+      if (const Flaw flaw = worstFlaw(dtype, readBytes(session.device, result->span));
           flaw != Flaw::None)
         consider({{flaw == Flaw::MinusInfinity ? Precedence::MinusInfinity : Precedence::Fault,
                    batch, /*isResult=*/true, result->step},

@@ -18,26 +18,21 @@
 namespace tb::runtime {
 namespace {
 
-std::set<uint32_t> productsOf(const schema::Target& target, std::string_view entry) {
-  std::set<uint32_t> products;
-  for (const schema::Step* step : *findEntry(target, entry)->steps())
-    if (const auto* launch = step->action_as_Launch(); launch != nullptr && launch->results())
+/// One in a loop counts for each turn.
+std::multiset<uint32_t> productsOf(const schema::Target& target, std::string_view entry) {
+  std::multiset<uint32_t> products;
+  for (const Turn& turn : turnsOf(*findEntry(target, entry)))
+    if (const auto* launch = turn.step->action_as_Launch(); launch != nullptr && launch->results())
       for (const schema::Result* result : *launch->results())
         products.insert(result->product());
   products.erase(0);
   return products;
 }
 
-/// Null unless the step is a launch.
-const schema::Kernel* kernelOf(const schema::Target& target, const schema::Step& step) {
-  const auto* launch = step.action_as_Launch();
-  return launch != nullptr ? target.kernels()->Get(launch->kernel()) : nullptr;
-}
-
 bool callsLibrary(const schema::Target& target, std::string_view entry) {
   return std::ranges::any_of(*findEntry(target, entry)->steps(), [&](const schema::Step* step) {
-    const schema::Kernel* kernel = kernelOf(target, *step);
-    return kernel != nullptr && kernel->call() != nullptr;
+    const auto* launch = step->action_as_Launch();
+    return launch != nullptr && target.kernels()->Get(launch->kernel())->call() != nullptr;
   });
 }
 
@@ -70,17 +65,17 @@ public:
                                   std::inserter(shared_, shared_.end()));
   }
 
-  /// Gives each product once, and nothing for one that the CPU never stores.
+  /// Gives each product once a turn, and nothing for one that the CPU never stores.
   std::optional<std::vector<std::byte>> take(uint32_t product) {
     if (!shared_.contains(product))
       return std::nullopt;
     while (!kept_.contains(product)) {
       const LaunchResult result = stepper_.next().value();
       if (shared_.contains(result.about->product()))
-        kept_[result.about->product()] = readBytes(cpu_, *result.span);
+        kept_.emplace(result.about->product(), readBytes(cpu_, result.span));
     }
-    shared_.erase(product);
-    return std::move(kept_.extract(product).mapped());
+    shared_.erase(shared_.find(product));
+    return std::move(kept_.extract(kept_.lower_bound(product)).mapped());
   }
 
   void finish() { stepper_.finish(); }
@@ -88,8 +83,8 @@ public:
 private:
   Device& cpu_;
   Stepper stepper_;
-  std::set<uint32_t> shared_;
-  std::map<uint32_t, std::vector<std::byte>> kept_;
+  std::multiset<uint32_t> shared_;
+  std::multimap<uint32_t, std::vector<std::byte>> kept_;
 };
 
 /// The comparisons of one kind in one entry point.
@@ -165,13 +160,11 @@ private:
       const std::optional<std::vector<std::byte>> expected = teacher.take(result->about->product());
       if (!expected)
         continue;
-      const schema::Target& target = gpu_.target();
-      const size_t rows =
-          rowsOf(*kernelOf(target, *findEntry(target, entry_)->steps()->Get(result->step)));
-      if (expected->size() > result->span->bytes() || expected->size() % rows != 0)
+      const size_t rows = rowsOf(*result->kernel);
+      if (expected->size() > result->span.bytes() || expected->size() % rows != 0)
         throw Error("{} is malformed: its targets disagree on the size of {}",
                     session_.artifact.name(), result->describe());
-      std::vector<std::byte> stored = readBytes(gpu_, *result->span);
+      std::vector<std::byte> stored = readBytes(gpu_, result->span);
       std::vector<std::byte> actual = *expected;
       swapRows(stored, actual, rows);
       const Distance distance = measureDistance(result->about->dtype(), *expected, actual);
@@ -179,7 +172,7 @@ private:
       judge(backward ? "backward products" : "products", result->describe(),
             distance.relativeTo(distance.size()),
             backward ? tolerances_.backward : tolerances_.forward);
-      gpu_.writeAt(result->span->offset(), stored);
+      gpu_.writeAt(result->span.offset(), stored);
     }
     teacher.finish();
   }

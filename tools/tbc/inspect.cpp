@@ -1,6 +1,7 @@
 // Describes an artifact. The facts are gathered once, as JSON, and the text is written from that.
 
 #include "runtime/artifact/artifact.h"
+#include "runtime/artifact/turns.h"
 #include "runtime/report/format.h"
 #include "tools/tbc/commands.h"
 
@@ -107,8 +108,8 @@ Json describeStep(const schema::Target& target) {
     const schema::Entry* entry = runtime::findEntry(target, name);
     if (entry == nullptr)
       continue;
-    for (const schema::Step* step : *entry->steps()) {
-      const schema::Launch* launch = step->action_as_Launch();
+    for (const runtime::Turn& turn : runtime::turnsOf(*entry)) {
+      const schema::Launch* launch = turn.step->action_as_Launch();
       if (launch == nullptr)
         continue;
       const schema::Kernel& kernel = *target.kernels()->Get(launch->kernel());
@@ -133,8 +134,9 @@ Json describeTarget(const Artifact& artifact, const schema::Target& target) {
   Json launches = Json::object();
   for (const schema::Entry* entry : *target.entries())
     launches[entry->name()->str()] =
-        std::count_if(entry->steps()->begin(), entry->steps()->end(),
-                      [](const schema::Step* step) { return step->action_as_Launch(); });
+        std::ranges::count_if(runtime::turnsOf(*entry), [](const runtime::Turn& turn) {
+          return turn.step->action_as_Launch() != nullptr;
+        });
   return {{"features", features},
           {"kernels", target.kernels()->size()},
           {"launches", launches},

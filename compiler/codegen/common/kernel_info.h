@@ -6,6 +6,9 @@
 
 namespace tb {
 
+/// What a kernel takes its arguments to be aligned to. No load is faster for a promise of more.
+inline constexpr int64_t kKernelAlignment = 16;
+
 /// One parallel loop of a kernel. The artifact's schema gives the calling conventions.
 struct Phase {
   std::string symbol;

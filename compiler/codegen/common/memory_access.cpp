@@ -1,6 +1,7 @@
 // The part of `CodeBuilder` that loads and stores.
 
 #include "compiler/codegen/common/code_builder.h"
+#include "compiler/codegen/common/kernel_info.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -15,13 +16,10 @@ using namespace mlir;
 namespace tb {
 namespace {
 
-/// No load is faster for a promise of more.
-constexpr int64_t kMaxAlignment = 16;
-
 unsigned alignmentOf(Type type, int64_t multiple = 1) {
   Type element = getElementTypeOrSelf(type);
   int64_t bytes = element.isIntOrFloat() ? element.getIntOrFloatBitWidth() / 8 : alignof(void*);
-  return std::gcd(bytes * multiple, kMaxAlignment);
+  return std::gcd(bytes * multiple, kKernelAlignment);
 }
 
 } // namespace

@@ -66,6 +66,6 @@ func.func @custom_gradient_terminator(%a: tensor<f32>) {
 // -----
 
 func.func @yield_outside_a_region(%a: tensor<f32>) {
-  // expected-error @+1 {{expects parent op to be one of 'tb.custom_gradient, tb.fusion'}}
+  // expected-error @+1 {{expects parent op to be one of 'tb.custom_gradient, tb.fusion, tb.scan'}}
   tb.yield %a : tensor<f32>
 }

@@ -147,11 +147,20 @@ TEST(RandomPrograms, ReachEveryOpAndEmitter) {
   }
   llvm::for_each(levels, expectEveryEmitter);
 
-  // The first two compute nothing. The compiler makes the others.
-  const std::set<StringRef> neverWritten = {
-      "program", "custom_gradient", "fusion",           "yield",
-      "copy",    "packed_conv",     "all_reduce_start", "all_reduce_wait",
-      "pair",    "library_conv",    "library_matmul"};
+  // The first two compute nothing, and the third has programs of its own. The compiler makes the
+  // others.
+  const std::set<StringRef> neverWritten = {"program",
+                                            "custom_gradient",
+                                            "scan",
+                                            "fusion",
+                                            "yield",
+                                            "copy",
+                                            "packed_conv",
+                                            "all_reduce_start",
+                                            "all_reduce_wait",
+                                            "pair",
+                                            "library_conv",
+                                            "library_matmul"};
   for (const RegisteredOperationName op : context().getRegisteredOperationsByDialect("tb")) {
     SCOPED_TRACE(op.getStringRef().str());
     EXPECT_NE(written.contains(op), neverWritten.contains(op.stripDialect()));

@@ -265,3 +265,31 @@ func.func @custom_gradient(%x: !v) -> !v {
   }
   return %y : !v
 }
+
+// %b takes %a's value a turn late, so its gradient is found only by going round the loop.
+func.func @scan(%first: tensor<2xf64>, %xs: tensor<4x2xf64>, %w: tensor<2xf64>) -> tensor<4x2xf64> {
+  %one = tb.constant dense<1.0> : tensor<2xf64>
+  %last:2, %ys = tb.scan 4 from %first, %one over %xs
+      : (tensor<2xf64>, tensor<2xf64>, tensor<4x2xf64>)
+      -> (tensor<2xf64>, tensor<2xf64>, tensor<4x2xf64>) {
+  ^bb0(%a: tensor<2xf64>, %b: tensor<2xf64>, %x: tensor<2xf64>):
+    %scaled = tb.mul %a, %w : tensor<2xf64>
+    %sum = tb.add %scaled, %x : tensor<2xf64>
+    %next = tb.sin %sum : tensor<2xf64>
+    %y = tb.mul %b, %b : tensor<2xf64>
+    tb.yield %next, %a, %y : tensor<2xf64>, tensor<2xf64>, tensor<2xf64>
+  }
+  return %ys : tensor<4x2xf64>
+}
+
+// The slope of the root is infinite at 0, but no gradient reaches it.
+func.func @scan_beside_a_pole(%x: !v) -> !v {
+  %last:2 = tb.scan 2 from %x, %x : (!v, !v) -> (!v, !v) {
+  ^bb0(%a: !v, %b: !v):
+    %next = tb.sin %a : !v
+    %zero = tb.sub %a, %a : !v
+    %root = tb.sqrt %zero : !v
+    tb.yield %next, %root : !v, !v
+  }
+  return %last#0 : !v
+}

@@ -126,3 +126,20 @@ func.func @packed_conv() -> (tensor<1x1x2x2xf32>, tensor<1x1x2x2xf32>) {
   %expected = tb.constant dense<[[[[20.0, 6000.0], [42.0, 8600.0]]]]> : tensor<1x1x2x2xf32>
   return %y, %expected : tensor<1x1x2x2xf32>, tensor<1x1x2x2xf32>
 }
+
+// The digits of a number, from the last: each turn sees those after it.
+func.func @scan() -> (tensor<i32>, tensor<i32>, tensor<3xi32>, tensor<3xi32>) {
+  %zero = tb.constant dense<0> : tensor<i32>
+  %ten = tb.constant dense<10> : tensor<i32>
+  %digits = tb.constant dense<[1, 2, 3]> : tensor<3xi32>
+  %last, %seen = tb.scan 3 reverse from %zero over %digits
+      : (tensor<i32>, tensor<3xi32>) -> (tensor<i32>, tensor<3xi32>) {
+  ^bb0(%number: tensor<i32>, %digit: tensor<i32>):
+    %shifted = tb.mul %number, %ten : tensor<i32>
+    %next = tb.add %shifted, %digit : tensor<i32>
+    tb.yield %next, %number : tensor<i32>, tensor<i32>
+  }
+  %all = tb.constant dense<321> : tensor<i32>
+  %before = tb.constant dense<[32, 3, 0]> : tensor<3xi32>
+  return %last, %all, %seen, %before : tensor<i32>, tensor<i32>, tensor<3xi32>, tensor<3xi32>
+}

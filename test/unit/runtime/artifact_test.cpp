@@ -106,6 +106,30 @@ TEST_F(Verifier, HasLimits) {
   EXPECT_THAT(error(), HasSubstr("variable w: 33 axes are over the limit of 32"));
 }
 
+TEST_F(Verifier, ChecksEveryTurnOfALoop) {
+  launch.slices = {1};
+  EXPECT_THAT(error(), HasSubstr("has a slice outside any loop"));
+  steps.insert(steps.begin(), std::make_unique<schema::StepT>());
+  steps[0]->action.Set(schema::RepeatT());
+  schema::RepeatT& loop = *steps[0]->action.AsRepeat();
+  loop.steps = 1;
+  EXPECT_THAT(error(), HasSubstr("cannot repeat the next 1 steps 0 times"));
+  loop.turns = 2;
+  EXPECT_EQ(error(), "(no error)");
+  loop.turns = target.arena_bytes / 16;
+  EXPECT_THAT(error(), HasSubstr("outside the arena"));
+  launch.slices = {3};
+  EXPECT_THAT(error(), HasSubstr("argument 3 cannot be a slice"));
+  launch.slices.clear();
+  loop.turns = 1 << 23;
+  EXPECT_THAT(error(), HasSubstr("runs more steps than the limit"));
+  loop.turns = 2;
+  loop.steps = 2;
+  EXPECT_THAT(error(), HasSubstr("a loop holds only launches, copies and loops"));
+  loop.steps = steps.size();
+  EXPECT_THAT(error(), HasSubstr("cannot repeat"));
+}
+
 TEST_F(Verifier, NamesTheStepWhoseSpanLeavesTheArena) {
   launch.arguments[1] = {target.arena_bytes - 8, 16};
   EXPECT_THAT(error(), AllOf(HasSubstr("target cpu:x86-64-v3: entry gradient: step 0"),
