@@ -4,6 +4,7 @@
 #include "dsl/elaborate/convert.h"
 #include "dsl/elaborate/entry.h"
 #include "dsl/elaborate/evaluator.h"
+#include "dsl/elaborate/scan.h"
 
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -68,6 +69,8 @@ Value sumOverRanks(const BuiltinCall& call) {
   const Tensor x = call["x"].tensor();
   if (x.dtype() == DType::Bool)
     throw call["x"].mustBe("a tensor of numbers").help("`cast` makes numbers of booleans");
+  if (call.graph.isInLoop())
+    throw Error("misplaced", "a loop cannot sum over the ranks");
   return call.evaluator.entry("other ranks").sumOverRanks(x);
 }
 
@@ -118,6 +121,7 @@ constexpr Builtin kBuiltins[] = {
     {"parameters", parameters},
     {"random_key", randomKey},
     {"sum_over_ranks", sumOverRanks},
+    {"scan", scan},
     {"stop_gradient", stopGradient},
     {"custom_gradient", customGradient},
 };

@@ -248,16 +248,24 @@ void Entry::endUpdate() {
   trace_.path.clear();
 }
 
+void Entry::carryThroughPass() {
+  for (const auto& [state, value] : localWrites_)
+    graph_.store(carriedName(state), value);
+}
+
 void Entry::endEval() {
+  carryThroughPass();
   const std::string_view entry = kEntryNames[static_cast<size_t>(phase_)];
   for (const auto& [name, ratio] : metrics_) {
-    output(Role::Output, fmt::format("{}.{}.sum", entry, name),
+    output(Role::Output,
+           fmt::format("{}.{}.{}", entry, name, ratio.isGeometric ? "log_sum" : "sum"),
            toScalar(ratio.sum, DType::F64, name));
     output(Role::Output, fmt::format("{}.{}.weight", entry, name), ratio.weight);
   }
 }
 
 void Entry::endPredict() {
+  carryThroughPass();
   for (const auto& [name, value] : predictions_)
     output(Role::Output, "predict." + name, value);
 }

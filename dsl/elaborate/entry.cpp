@@ -153,12 +153,14 @@ Tensor Entry::declareVariable(Declaration kind, const std::string& name,
     graph_.declare({role, name, start.type, isLocal});
     graph_.store(name, start);
   }
+  if (isLocal && !isTraining())
+    return startOrCarry(name, start);
   const Variable* variable = graph_.find(name);
   if (variable == nullptr || variable->type != start.type)
     throw Error("training-only", "`{}` is {} here, but {} in training", name, start.type.text(),
                 variable != nullptr ? variable->type.text() : "is not declared");
   // A store takes effect only at the end, so one initializer sees another through its value.
-  const Tensor value = startsHere ? start : currentValue(*variable, start);
+  const Tensor value = startsHere ? start : currentValue(*variable);
   if (isParam)
     parameters_.push_back({name, value});
   if (role == Role::State)
@@ -166,21 +168,36 @@ Tensor Entry::declareVariable(Declaration kind, const std::string& name,
   return value;
 }
 
-/// What the block sees of a parameter or of state, whose first value is `first`.
-Tensor Entry::currentValue(const Variable& variable, const Tensor& first) {
+/// A pass of evaluation or prediction starts afresh, so it scores what a weight file holds, and it
+/// leaves training's state alone.
+Tensor Entry::startOrCarry(const std::string& state, const Tensor& first) {
+  graph_.declare({Role::Staged, carriedName(state), first.type, /*isPerRank=*/true});
+  const Tensor value = carry(first, carriedName(state));
+  localWrites_.insert({state, value});
+  return value;
+}
+
+Tensor Entry::carry(const Tensor& start, const std::string& written) {
+  return stepTensor("carry", {graph_.load(kMicroBatch), start, graph_.load(written)});
+}
+
+/// What the block sees of a parameter or of state.
+Tensor Entry::currentValue(const Variable& variable) {
   const std::string& name = variable.name;
-  // All ranks evaluate one model, which is the one in the weight file.
-  if (variable.isPerRank && !isTraining())
-    return first;
   if (variable.isPerRank && accumulates() && graph_.find(pendingName(name)) != nullptr)
-    return stepTensor("carry", {graph_.load(name), graph_.load(pendingName(name))});
+    return carry(graph_.load(name), pendingName(name));
   const Variable* average = phase_ == Phase::EvalEma ? graph_.find(averageName(name)) : nullptr;
   const bool isAveraged = average != nullptr && average->role == Role::Optimizer;
   return graph_.load(isAveraged ? average->name : name);
 }
 
+std::string Entry::carriedName(const std::string& state) const {
+  return fmt::format("carried.{}.{}", kEntryNames[static_cast<size_t>(phase_)], state);
+}
+
 Tensor Entry::write(const std::string& state, const Value& value) {
-  const Variable& variable = *graph_.find(state);
+  const Variable* carried = graph_.find(carriedName(state));
+  const Variable& variable = carried != nullptr ? *carried : *graph_.find(state);
   const TensorType& type = variable.type;
   const std::string what = fmt::format("the new value of `{}`", state);
   const Dims shape = shapeOfOperand(value, what);
@@ -266,7 +283,9 @@ void Entry::freeze(const Value& patterns) {
 
 void Entry::addMetric(Span name, const Value& value) {
   checkInModel("metric");
-  const Ratio ratio = toRatio(value, "a metric");
+  const Value* logarithms = value.is<Record>() ? value.getIf<Record>()->find("exp_of") : nullptr;
+  Ratio ratio = toRatio(logarithms != nullptr ? *logarithms : value, "a metric");
+  ratio.isGeometric = logarithms != nullptr;
   trace_.here = {name};
   checkNotReserved(name.text(), {"samples"});
   if (program_.ema != nullptr && name.text().starts_with("ema_"))
@@ -317,7 +336,8 @@ Tensor Entry::randomKey(bool isShared) {
   const auto hash = static_cast<int64_t>(llvm::xxh3_64bits(site) >> 1);
   if (isInitializer)
     return stepTensor("first_key", {hash});
-  return stepTensor("step_key", {hash, isShared || inOptimizer_});
+  return stepTensor("step_key", {hash, isShared || inOptimizer_,
+                                 List(std::vector<Value>(turns_.begin(), turns_.end()))});
 }
 
 Tensor Entry::sumOverRanks(const Tensor& value) {

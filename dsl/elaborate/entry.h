@@ -85,12 +85,17 @@ public:
   Value describeParameters() const;
   Tensor randomKey(bool isShared);
   Tensor sumOverRanks(const Tensor& value);
+  /// Between these, draws depend on the loop's turn too.
+  void beginTurn(const Tensor& number) { turns_.push_back(number); }
+  void endTurn() { turns_.pop_back(); }
 
 private:
   /// A mean that is yet to be taken, since batches and ranks add to both of its parts.
   struct Ratio {
     Tensor sum;
     Tensor weight;
+    /// Whether the metric is e to the power of the mean.
+    bool isGeometric = false;
   };
 
   struct Parameter {
@@ -119,7 +124,12 @@ private:
   /// The variable that holds an input, or the mask, in this entry point.
   std::string inputVariable(std::string_view name) const;
   void loadGlobals();
-  Tensor currentValue(const Variable& variable, const Tensor& first);
+  Tensor currentValue(const Variable& variable);
+  Tensor startOrCarry(const std::string& state, const Tensor& first);
+  /// `start` for the first batch of an update or a pass, and then the variable `written`.
+  Tensor carry(const Tensor& start, const std::string& written);
+  /// The variable that holds a rank's own `state` between the batches of this entry point's pass.
+  std::string carriedName(const std::string& state) const;
   void checkInModel(std::string_view statement) const;
   void claim(const std::string& name, std::string_view what);
   Ratio toRatio(const Value& value, std::string_view what);
@@ -140,6 +150,7 @@ private:
   void endUpdate();
   void endEval();
   void endPredict();
+  void carryThroughPass();
   void stage(const std::string& name, const Tensor& value);
   void stageSum(const std::string& name, Tensor term);
   void stageWrites();
@@ -182,6 +193,8 @@ private:
   bool joinsRanks_ = false;
   /// How many draws each site has made.
   std::map<std::string, int64_t> draws_;
+  /// The turn of each loop that is being built.
+  std::vector<Tensor> turns_;
 };
 
 } // namespace tb::dsl

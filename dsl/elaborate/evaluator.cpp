@@ -39,6 +39,7 @@ Value Evaluator::valueOf(const ast::Definition& definition) {
 
   const Site use = trace_.here;
   const llvm::SaveAndRestore inDefinition(inDefinition_, true);
+  const Graph::AtTopLevel atTopLevel(graph_);
   const std::string path = std::exchange(trace_.path, "");
   trace_.frames.push_back({definition.name, use, "", /*isCall=*/false});
   Value value = evaluate(*definition.value, nullptr);
@@ -48,10 +49,7 @@ Value Evaluator::valueOf(const ast::Definition& definition) {
 
   if (definition.kind == ast::Definition::Kind::Const)
     value = defines_.apply(definition, value);
-  if (graph_.isInBackward())
-    definitions_.erase(known);
-  else
-    known->second = value;
+  known->second = value;
   return value;
 }
 
@@ -131,8 +129,12 @@ Binding* Evaluator::execute(const ast::Statement& statement, Binding* scope) {
     return declareVariable(statement, scope);
   const Value value = evaluate(*statement.value, scope);
   moveTo(statement.value->span);
-  if (statement.kind != Let && statement.kind != Var && statement.kind != Assign)
+  if (statement.kind != Let && statement.kind != Var && statement.kind != Assign) {
     spendOnReading(value);
+    if (statement.kind != Expression && graph_.isInLoop())
+      throw Error("misplaced", "this statement is not allowed in a loop")
+          .help("carry the value or stack it, and use the loop's result");
+  }
   switch (statement.kind) {
   case Expression:
     if (!isNothing(value))
@@ -180,13 +182,14 @@ Binding* Evaluator::declareVariable(const ast::Statement& statement, Binding* sc
   moveTo(statement.name());
   using enum Entry::Declaration;
   const Entry::Declaration kind = isParam ? Param : statement.isLocal ? LocalState : State;
-  const Tensor value =
-      entryForEffect(isParam ? "`param`" : "`state`").declareVariable(kind, variable, [&] {
-        Value start = evaluate(*statement.value, scope);
-        moveTo(statement.name());
-        spendOnReading(start);
-        return start;
-      });
+  Entry& entry = entryForEffect(isParam ? "`param`" : "`state`");
+  const Graph::AtTopLevel atTopLevel(graph_);
+  const Tensor value = entry.declareVariable(kind, variable, [&] {
+    Value start = evaluate(*statement.value, scope);
+    moveTo(statement.name());
+    spendOnReading(start);
+    return start;
+  });
   Binding* binding = bind(name, value, scope);
   binding->variable = variable;
   return binding;

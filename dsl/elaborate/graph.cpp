@@ -1,6 +1,6 @@
 #include "dsl/elaborate/graph.h"
 
-#include "compiler/dialect/ops.h"
+#include "compiler/dialect/loops.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -106,8 +106,22 @@ struct Graph::State {
     return {values.size() - 1, type, isPerRank};
   }
 
+  mlir::Value valueOf(const Tensor& tensor) const {
+    mlir::Value value = values[tensor.id];
+    if (!value.getParentRegion()->isAncestor(builder.getBlock()->getParent()))
+      throw Error("misplaced", "a tensor that a loop computes is used outside its turn")
+          .help("the first value of a parameter or of state in a loop cannot depend on the loop");
+    return value;
+  }
+
   SmallVector<mlir::Value> valuesOf(ArrayRef<Tensor> tensors) const {
-    return llvm::map_to_vector(tensors, [&](const Tensor& tensor) { return values[tensor.id]; });
+    return llvm::map_to_vector(tensors, [&](const Tensor& tensor) { return valueOf(tensor); });
+  }
+
+  /// Whether the next op goes into the region of an `Op`.
+  template <typename Op>
+  bool isWithin() const {
+    return entry && builder.getBlock()->getParent()->getParentOfType<Op>();
   }
 
   ModuleOp module;
@@ -118,6 +132,8 @@ struct Graph::State {
   func::FuncOp firstEntry;
   func::FuncOp entry;
   std::vector<mlir::Value> values;
+  /// Where each `AtTopLevel` goes back to.
+  std::vector<OpBuilder::InsertPoint> returns;
 };
 
 Graph::Graph(Operation* module, const Trace& trace)
@@ -205,7 +221,7 @@ Tensor Graph::load(std::string_view variable) {
 
 void Graph::store(std::string_view variable, const Tensor& value) {
   StoreOp::create(state_->builder, state_->opLocation(), StringRef(variable),
-                  state_->values[value.id]);
+                  state_->valueOf(value));
 }
 
 Tensor Graph::constant(const TensorType& type, ArrayRef<Number> elements) {
@@ -234,13 +250,13 @@ Tensor Graph::emit(std::string_view op, ArrayRef<Tensor> operands, const TensorT
 
 Tensor Graph::compare(std::string_view predicate, const Tensor& lhs, const Tensor& rhs) {
   auto op = CompareOp::create(state_->builder, state_->opLocation(), *symbolizePredicate(predicate),
-                              state_->values[lhs.id], state_->values[rhs.id]);
+                              state_->valueOf(lhs), state_->valueOf(rhs));
   return state_->add(op, {DType::Bool, lhs.shape()}, lhs.isPerRank || rhs.isPerRank);
 }
 
 Tensor Graph::reduce(std::string_view combiner, const Tensor& input, DimsRef axes) {
   auto op = ReduceOp::create(state_->builder, state_->opLocation(), *symbolizeCombiner(combiner),
-                             state_->values[input.id], axes);
+                             state_->valueOf(input), axes);
   return state_->add(op, {input.dtype(), Dims(shapeOf(op))}, input.isPerRank);
 }
 
@@ -250,8 +266,8 @@ std::vector<Tensor> Graph::gradient(const Tensor& output, ArrayRef<Tensor> input
                                     const std::optional<Tensor>& scale) {
   const SmallVector<mlir::Value> operands = state_->valuesOf(inputs);
   auto op = GradientOp::create(state_->builder, state_->opLocation(),
-                               TypeRange(ValueRange(operands)), state_->values[output.id], operands,
-                               scale ? state_->values[scale->id] : mlir::Value());
+                               TypeRange(ValueRange(operands)), state_->valueOf(output), operands,
+                               scale ? state_->valueOf(*scale) : mlir::Value());
   std::vector<Tensor> gradients;
   for (const auto [input, result] : llvm::zip_equal(inputs, op.getResults()))
     gradients.push_back(state_->add(result, input.type, output.isPerRank));
@@ -262,7 +278,7 @@ Tensor Graph::customGradient(const Tensor& value, ArrayRef<Tensor> inputs,
                              function_ref<std::vector<Tensor>(const Tensor&)> backward) {
   OpBuilder& builder = state_->builder;
   const Location loc = state_->opLocation();
-  const mlir::Value forward = state_->values[value.id];
+  const mlir::Value forward = state_->valueOf(value);
   auto op =
       CustomGradientOp::create(builder, loc, forward.getType(), forward, state_->valuesOf(inputs));
   const OpBuilder::InsertionGuard guard(builder);
@@ -273,8 +289,59 @@ Tensor Graph::customGradient(const Tensor& value, ArrayRef<Tensor> inputs,
   return state_->add(op, value.type, value.isPerRank);
 }
 
-bool Graph::isInBackward() const {
-  return state_->entry && state_->builder.getBlock()->getParentOp() != state_->entry;
+bool Graph::isInBackward() const { return state_->isWithin<CustomGradientOp>(); }
+
+std::vector<Tensor> Graph::scan(ArrayRef<Tensor> firsts, ArrayRef<Tensor> sequences, bool isReverse,
+                                function_ref<std::vector<Tensor>(ArrayRef<Tensor>)> turn) {
+  OpBuilder& builder = state_->builder;
+  const int64_t length = sequences.front().shape().front();
+  ScanOp loop =
+      createLoop({builder, state_->opLocation()}, length, isReverse, state_->valuesOf(firsts));
+  std::vector<Tensor> arguments;
+  for (const auto [first, carried] : llvm::zip_equal(firsts, loop.getCarried()))
+    arguments.push_back(state_->add(carried, first.type, first.isPerRank));
+  for (const Tensor& sequence : sequences) {
+    const TensorType type{sequence.dtype(), Dims(DimsRef(sequence.shape()).drop_front())};
+    arguments.push_back(
+        state_->add(sliceOf(loop, state_->valueOf(sequence)), type, sequence.isPerRank));
+    arguments.back().limit = sequence.limit;
+  }
+
+  builder.setInsertionPoint(loop.getBody()->getTerminator());
+  const std::vector<Tensor> yielded = turn(arguments);
+  const SmallVector<mlir::Value> values = state_->valuesOf(yielded);
+  builder.setInsertionPointAfter(loop);
+  loop.getBody()->getTerminator()->setOperands(ArrayRef(values).take_front(firsts.size()));
+  for (const mlir::Value value : llvm::drop_begin(values, firsts.size()))
+    stackOf(loop, value);
+
+  const bool isPerRank = anyIsPerRank(firsts) || anyIsPerRank(yielded);
+  std::vector<Tensor> results;
+  for (const auto [number, tensor] : llvm::enumerate(yielded)) {
+    TensorType type = tensor.type;
+    if (number >= firsts.size())
+      type.shape.insert(type.shape.begin(), length);
+    checkShape(type.shape);
+    results.push_back(
+        state_->add(number < firsts.size() ? loop.getResult(number) : stackOf(loop, values[number]),
+                    type, isPerRank));
+  }
+  return results;
+}
+
+bool Graph::isInLoop() const { return state_->isWithin<ScanOp>(); }
+
+Graph::AtTopLevel::AtTopLevel(Graph& graph) : graph_(graph) {
+  State& state = *graph.state_;
+  state.returns.push_back(state.builder.saveInsertionPoint());
+  if (state.entry && state.builder.getBlock() != &state.entry.front())
+    state.builder.setInsertionPoint(
+        state.entry.front().findAncestorOpInBlock(*state.builder.getBlock()->getParentOp()));
+}
+
+Graph::AtTopLevel::~AtTopLevel() {
+  graph_.state_->builder.restoreInsertionPoint(graph_.state_->returns.back());
+  graph_.state_->returns.pop_back();
 }
 
 } // namespace tb::dsl

@@ -107,6 +107,27 @@ public:
                         llvm::function_ref<std::vector<Tensor>(const Tensor&)> backward);
   bool isInBackward() const;
 
+  /// A loop over axis 0 of `sequences`. `turn` is given the carried tensors and then the slices,
+  /// and gives the next carried tensors and then those to stack, as the loop does. What it makes is
+  /// visible only to it.
+  std::vector<Tensor> scan(llvm::ArrayRef<Tensor> firsts, llvm::ArrayRef<Tensor> sequences,
+                           bool isReverse,
+                           llvm::function_ref<std::vector<Tensor>(llvm::ArrayRef<Tensor>)> turn);
+  bool isInLoop() const;
+
+  /// While this lives, ops go in front of any loop or `backward` that is being built, where the
+  /// rest of the entry point can use them.
+  class AtTopLevel {
+  public:
+    explicit AtTopLevel(Graph& graph);
+    AtTopLevel(const AtTopLevel&) = delete;
+    AtTopLevel& operator=(const AtTopLevel&) = delete;
+    ~AtTopLevel();
+
+  private:
+    Graph& graph_;
+  };
+
 private:
   struct State;
   std::unique_ptr<State> state_;

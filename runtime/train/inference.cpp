@@ -39,6 +39,7 @@ Pass runPass(const Session& session, const Split& split,
     const int64_t samples = session.samplesInStep(split, step);
     const int64_t skipsBefore = session.badSamples.skips();
     feeder.feed();
+    session.setContext("run.micro_batch", step);
     for (const std::string_view entry : entries)
       session.device.run(entry);
     feeder.lookAhead();
@@ -66,14 +67,20 @@ struct Metric {
   std::string name;
   Variable sum;
   Variable weight;
+  /// Whether `sum` is of logarithms, as for a perplexity.
+  bool isGeometric;
 };
 
 std::vector<Metric> metricsOf(const Session& session) {
   std::vector<Metric> metrics;
   for (const std::string_view entry : evaluationEntries(session))
-    for (const NamedOutput& sum : session.outputs(fmt::format("{}.", entry), ".sum"))
-      metrics.push_back({entry == "eval" ? sum.name : "ema_" + sum.name, sum.variable,
-                         session.artifact.variable(fmt::format("{}.{}.weight", entry, sum.name))});
+    for (const NamedOutput& weight : session.outputs(fmt::format("{}.", entry), ".weight")) {
+      const std::string stem = fmt::format("{}.{}.", entry, weight.name);
+      const bool isGeometric = session.artifact.findVariable(stem + "log_sum") != nullptr;
+      metrics.push_back({entry == "eval" ? weight.name : "ema_" + weight.name,
+                         session.artifact.variable(stem + (isGeometric ? "log_sum" : "sum")),
+                         weight.variable, isGeometric});
+    }
   return metrics;
 }
 
@@ -161,7 +168,8 @@ Pass evaluate(const Session& session, const Split& split) {
       total.sum += all[at].sum;
       total.weight += all[at].weight;
     }
-    pass.metrics.emplace_back(metrics[i].name, total.sum / total.weight);
+    const double mean = total.sum / total.weight;
+    pass.metrics.emplace_back(metrics[i].name, metrics[i].isGeometric ? std::exp(mean) : mean);
   }
   return pass;
 }

@@ -37,9 +37,17 @@ def test_each_rank_keeps_its_own(train, tmp_path):
     state, lines = train([1, 2, 3, 4, 5, 6])
     assert [line["loss"] for line in lines] == [0, (1 + 2) / 2, (13 + 24) / 2]
     assert state["seen"] == 135
-    # The model that is saved and evaluated is the same on all ranks.
     assert tiny.read_weights(tmp_path / "out" / "run").keys() == {"w"}
-    assert read_summary(tmp_path / "out" / "run")["eval"]["loss"] == 0
+    # A pass of evaluation starts from the first value, and carries it as training does.
+    loss = read_summary(tmp_path / "out" / "run")["eval"]["loss"]
+    assert loss == pytest.approx((1 + 2 + 13 + 24) / 6)
+
+
+def test_evaluation_leaves_that_of_training_alone(train):
+    state, lines = train([1, 2, 3, 4, 5, 6], "--eval-every", 1)
+    assert [line["loss"] for line in lines] == [0, (1 + 2) / 2, (13 + 24) / 2]
+    assert [line["eval"]["loss"] for line in lines] == pytest.approx([40 / 6] * 3)
+    assert state["seen"] == 135
 
 
 def test_it_passes_between_the_batches_of_an_update(train):
