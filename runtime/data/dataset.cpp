@@ -14,11 +14,11 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The first that recognises a path reads it, so the least particular comes last.
-constexpr std::array kReaders = {&kTensorFileReader, &kRatingsReader, &kCifarReader, &kIdxReader,
-                                 &kImageFolderReader};
+constexpr std::array kReaders = {&kTensorFileReader, &kRatingsReader, &kTextReader,
+                                 &kCifarReader,      &kIdxReader,     &kImageFolderReader};
 
 void checkSource(const DataSpec& spec) {
-  const std::vector<std::string> sources = {"images", "ratings", "tensors"};
+  const std::vector<std::string> sources = {"images", "ratings", "tensors", "text"};
   if (spec.stages.empty())
     throw Error("the model names no source for its data");
   const std::string& source = spec.stages.front().name;

@@ -28,6 +28,7 @@ struct Reader {
 
 extern const Reader kTensorFileReader;
 extern const Reader kRatingsReader;
+extern const Reader kTextReader;
 extern const Reader kCifarReader;
 extern const Reader kIdxReader;
 extern const Reader kImageFolderReader;

@@ -54,6 +54,8 @@ struct DataSpec {
   std::vector<InputSpec> inputs;
   /// A source, then its transforms.
   std::vector<Stage> stages;
+  /// How many ranks take batches side by side.
+  int ranks = 1;
 };
 
 /// `program` has been verified.

@@ -19,6 +19,7 @@ public:
   /// Gives nothing if the purpose is to validate and the data has no split for that.
   std::optional<Split> open(std::string_view label, const fs::path& path, Purpose purpose) const {
     DataSpec spec = dataSpec(artifact_.program(), purpose);
+    spec.ranks = communicator_.ranks();
     std::vector<std::byte> index;
     if (communicator_.isRoot())
       index = makeIndex(path, spec);

@@ -24,6 +24,7 @@ enum Kind : uint8_t {
   Cache,
   Pickle,
   Ratings,
+  Text,
   KindCount
 };
 
@@ -72,6 +73,16 @@ void parseClassList(std::string_view list) {
   writeScratch("classes/synsets.txt", list);
   for (const int64_t classes : {10, 2})
     indexDataset(scratch() / "classes", imageSpec(Purpose::Train, classes));
+}
+
+void parseText(std::string_view text) {
+  const InputSpec ids{"ids", ElementType::I32, {3}, 100};
+  for (const Purpose purpose : {Purpose::Evaluate, Purpose::Train})
+    readAll(writeScratch("text/train.txt", text),
+            {purpose,
+             2,
+             {ids, ids, {"scored", ElementType::Bool, {3}}, {"starts", ElementType::Bool}},
+             {{"text"}}});
 }
 
 void parseCache(std::string_view file) {
@@ -134,6 +145,7 @@ std::vector<std::string> seeds() {
                           "c_codecs\nencode\n\x8c\1\3\x85R\x86R")},
       {Ratings, "1::2::3::4\n1::3::3::5\n2::2::1::1\n"},
       {Ratings, "Title\r\n\"Time\";user;item\r\n2005-04-02 23:53:47;1;2\r\n7;\"1\";3.0\r\n;;"},
+      {Text, " the cat sat \r\n\n on\tthe mat \n and then it left"},
       {Cache, cacheFile()}};
   std::vector<std::string> result;
   result.reserve(files.size());
@@ -161,6 +173,8 @@ void parse(std::string_view input) {
     return parseImage(file);
   case ClassList:
     return parseClassList(file);
+  case Text:
+    return parseText(file);
   default:
     return parseCache(file);
   }
