@@ -2,6 +2,7 @@
 
 from peers.hardnet68 import HarDNetCifar10Recipe
 from peers.ncf import NcfRecipe
+from peers.ptb_lstm import PtbLstmRecipe
 from peers.resnet20_v2 import ResNet20Recipe
 from peers.resnet50 import NvidiaRecipe
 from peers.resnext101 import ResNeXt101Recipe
@@ -12,6 +13,7 @@ from peers.training import Recipe
 RECIPES: dict[str, type[Recipe]] = {
     "hardnet68": HarDNetCifar10Recipe,
     "ncf": NcfRecipe,
+    "ptb_lstm": PtbLstmRecipe,
     "resnet20_v2": ResNet20Recipe,
     "resnet50": NvidiaRecipe,
     "resnext101": ResNeXt101Recipe,
