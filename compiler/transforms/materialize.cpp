@@ -1,5 +1,7 @@
 #include "compiler/transforms/materialize.h"
 
+#include "compiler/codegen/cpu/conv_method.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallSet.h"
 
@@ -20,6 +22,8 @@ constexpr size_t kManyKernels = 8;
 constexpr int64_t kMaxOps = 96;
 /// A value that is read this many times over is computed once instead.
 constexpr int64_t kManyRepeats = 4;
+/// A product takes a few hundred channels at a time.
+constexpr int64_t kWideChannels = 1024;
 
 double workOf(Operation* op) {
   if (isa<PowOp, SinOp, CosOp>(op))
@@ -64,6 +68,21 @@ bool repeats(OpOperand& use) {
   return isa<BroadcastOp, WindowOp, GatherOp>(user) &&
          tensorType(user->getResult(0)).getNumElements() >=
              kManyRepeats * tensorType(use.get()).getNumElements();
+}
+
+/// Whether the user is a product that computes the operand again for each of many blocks of
+/// channels, and beside whose other tensors the operand is small.
+bool isWideProduct(OpOperand& use) {
+  Operation* user = use.getOwner();
+  auto isWide = [&](Value other, int64_t groups) {
+    const int64_t channels = shapeOf(other).back();
+    return channels / groups >= kWideChannels && channels >= 2 * shapeOf(use.get()).back();
+  };
+  if (auto grad = dyn_cast<ConvFilterGradOp>(user))
+    return isWide(user->getOperand(1 - use.getOperandNumber()), grad.getGroups());
+  auto conv = dyn_cast<PackedConvOp>(user);
+  return conv && (isWide(conv, shapeOf(conv.getFilter()).front()) ||
+                  elementCount(shapeOf(conv).drop_back()) <= cpu::kFewPixels);
 }
 
 /// Whether the user can take the operand only from memory.
@@ -138,7 +157,7 @@ bool Materialization::isWorthStoring(Value value, int64_t kernels) const {
   bool repeated = false;
   forEachUse(value, [&](OpOperand& use) {
     ++uses;
-    repeated |= repeats(use);
+    repeated |= repeats(use) || isWideProduct(use);
   });
   Expression expression = expressionOf(value.getDefiningOp());
   if (expression.opCount > kMaxOps || (repeated && expression.work > 0))

@@ -7,6 +7,7 @@
 //
 // The patch, a panel and the sums stay in the L2 cache, so the fused ops cost no memory traffic.
 
+#include "compiler/codegen/cpu/conv_method.h"
 #include "compiler/codegen/cpu/conv_tiles.h"
 #include "compiler/codegen/cpu/emitters.h"
 #include "compiler/codegen/cpu/micro_kernels.h"
@@ -23,16 +24,29 @@ constexpr int64_t kMaxInputChannels = 256;
 constexpr int64_t kMaxOutputChannels = 256;
 /// Larger tiles gain nothing, and a tile is one part of a fused reduction.
 constexpr int64_t kMaxPixels = 256;
+constexpr int64_t kWantedTasks = 32;
+
+RegisterTile chooseTile(const CpuLevel& level, PackedConvOp op, int64_t pixels) {
+  RegisterTile tile =
+      tileOfWidth(level, elementBytes(elementType(op)), shapeOf(op.getFilter()).back());
+  if (pixels <= kFewPixels)
+    tile.rows = Blocks::atMost(pixels, tile.rows).blockSize;
+  return tile;
+}
+
+int64_t outputLimit(const ConvGeometry& conv) {
+  const int64_t share = conv.groups * conv.outputChannels / kWantedTasks;
+  return conv.pixels() <= kFewPixels ? std::min(share, kMaxOutputChannels) : kMaxOutputChannels;
+}
 
 class ConvEmitter {
 public:
   ConvEmitter(KernelBuilder& kernel, PackedConvOp op)
       : kernel_(kernel), code_(kernel.code()), op_(op), element_(elementType(op)),
-        conv_(ConvGeometry::of(op)),
-        tile_(tileOfWidth(kernel.level(), elementBytes(element_), shapeOf(op.getFilter()).back())),
+        conv_(ConvGeometry::of(op)), tile_(chooseTile(kernel.level(), op, conv_.pixels())),
         inputs_(Blocks::atMost(conv_.inputChannels,
                                std::min(kMaxInputChannels, kMaxDepth / conv_.taps()), tile_.lanes)),
-        outputs_(Blocks::atMost(conv_.outputChannels, kMaxOutputChannels, tile_.width())),
+        outputs_(Blocks::atMost(conv_.outputChannels, outputLimit(conv_), tile_.width())),
         pixels_(PixelTiles::choose(conv_, pixelLimit(), tile_.rows)),
         patch_(conv_, pixels_, inputs_.largest()),
         sumStride_(staggeredStride(outputs_.blockSize, tile_.lanes)) {}
@@ -84,16 +98,24 @@ private:
 
     Value filter = kernel_.addressOf(op_.getFilter());
     Value firstPanel = code_.mul(group, shapeOf(op_.getFilter())[1]);
+    auto panelAt = [&](Value output, Value input) {
+      Value panel = code_.add(firstPanel, code_.div(output, tile_.width()));
+      return code_.advance(
+          filter, element_,
+          code_.add(code_.mul(panel, conv_.taps() * tapSize), code_.mul(input, tile_.width())));
+    };
+    const bool outgrowsCache = byteSize(op_.getFilter().getType()) > kernel_.level().cacheBytes;
     code_.loop(code_.index(inputs_.count()), [&](Value inputBlock) {
       Block inputs = kernel_.block(inputs_, inputBlock);
       patch_.fill(kernel_, product.a, op_.getInput(), pixels, group, inputs);
       product.steps = code_.mul(inputs.length, tapsPerRun());
       product.accumulate = code_.below(code_.index(0), inputBlock);
       code_.loop(outputs.begin, outputs.end, tile_.width(), [&](Value channel) {
-        Value panel = code_.add(firstPanel, code_.div(channel, tile_.width()));
-        product.b = code_.advance(filter, element_,
-                                  code_.add(code_.mul(panel, conv_.taps() * tapSize),
-                                            code_.mul(inputs.begin, tile_.width())));
+        product.b = panelAt(channel, inputs.begin);
+        if (Value after = code_.add(channel, tile_.width()); outgrowsCache)
+          product.nextB =
+              code_.select(code_.below(after, outputs.end), panelAt(after, inputs.begin),
+                           panelAt(outputs.begin, inputs.end));
         product.c = code_.advance(sums, element_, code_.sub(channel, outputs.begin));
         emitPanelProduct(kernel_, tile_, elementType(op_.getInput()), product);
       });

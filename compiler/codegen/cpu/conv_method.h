@@ -9,6 +9,10 @@
 
 namespace tb::cpu {
 
+/// With no more pixels than this, as in a recurrent layer, only the channels can make the tasks,
+/// and a ragged last tile of registers is a large share of the work.
+inline constexpr int64_t kFewPixels = 64;
+
 /// How many neighbouring groups, of so many output and input channels each, to treat as one. A
 /// group narrower than a cache line wastes more, in memory traffic and idle lanes, than the zeros
 /// do.

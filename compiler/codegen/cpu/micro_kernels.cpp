@@ -50,12 +50,21 @@ void emitTile(KernelBuilder& kernel, const RegisterTile& tile, Type factor, cons
       sums[m].push_back(code.local(code.spread(code.zero(element))));
   }
 
+  // The tiles take turns to fetch a vector of each row, which spreads the traffic over them.
+  Value next = p.nextB;
+  if (next)
+    next = code.advance(
+        next, element, code.mul(code.rem(code.div(firstRow, tile.rows), tile.vectors), tile.lanes));
+
   code.loop(p.runs, [&](Value run) {
     Value aRun = kernel.lookUp(p.runOffsets, run);
-    Value bRun = code.advance(p.b, element, code.mul(run, p.bRunStride));
+    Value bRun = code.mul(run, p.bRunStride);
     code.loop(p.steps, [&](Value step) {
       Value aOffset = code.add(aRun, code.mul(step, p.aStepStride));
-      Value bRow = code.advance(bRun, element, code.mul(step, tile.width()));
+      Value bOffset = code.add(bRun, code.mul(step, tile.width()));
+      Value bRow = code.advance(p.b, element, bOffset);
+      if (next)
+        code.prefetch(code.advance(next, element, bOffset));
       SmallVector<Value> b;
       for (int64_t n = 0; n < tile.vectors; ++n)
         b.push_back(code.loadVector(vectorAt(bRow, n), factor));
@@ -130,12 +139,15 @@ void emitPanelProduct(KernelBuilder& kernel, const RegisterTile& tile, Type fact
                       const PanelProduct& product) {
   CodeBuilder& code = kernel.code();
   const PanelProduct& p = product;
-  kernel.callHelper(llvm::formatv("product_{0}x{1}x{2}", tile.rows, tile.width(), factor).str(),
+  const std::string name = llvm::formatv("product_{0}x{1}x{2}{3}", tile.rows, tile.width(), factor,
+                                         p.nextB ? "_fetching" : "");
+  kernel.callHelper(name,
                     {p.a, p.rowOffsets, p.rows, p.runOffsets, p.runs, p.steps, p.aStepStride, p.b,
-                     p.bRunStride, p.c, p.cRowStride, p.accumulate},
+                     p.bRunStride, p.c, p.cRowStride, p.accumulate, p.nextB ? p.nextB : p.b},
                     [&](ArrayRef<Value> v) {
                       PanelProduct parameters{v[0], v[1], v[2], v[3], v[4],  v[5],
                                               v[6], v[7], v[8], v[9], v[10], v[11]};
+                      parameters.nextB = p.nextB ? v[12] : Value();
                       code.loop(code.index(0), parameters.rows, tile.rows, [&](Value row) {
                         emitTile(kernel, tile, factor, parameters, row);
                       });

@@ -29,6 +29,8 @@ struct PanelProduct {
   mlir::Value cRowStride;
   /// If false, `c` is overwritten.
   mlir::Value accumulate;
+  /// If not null, the `b` of the next product, which is fetched into the cache meanwhile.
+  mlir::Value nextB;
 };
 
 /// `factor` is the type of `a` and `b`: that of `c`, or the i32 of a pair where `c` is f32.
