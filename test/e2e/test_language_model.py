@@ -29,7 +29,9 @@ def corpus(tmp_path_factory):
     return folder
 
 
-def test_it_learns(model, corpus, tmp_path):
+def test_it_learns(build, corpus, tmp_path):
+    # Two narrow layers pass so little of their input at first that they take long to start.
+    model = build(MODEL, **SMALL | {"hidden_size": 32, "num_layers": 1})
     tbrun(model, "--data", corpus, "--epochs", 8, "--keep-prob", 1, "--out", tmp_path)
     assert read_metrics(tmp_path)[0]["loss"] < SMALL["seq_len"] * math.log(9) + 0.1
     # Four first words in lines of 7.5 allow no less than 4 ** (1 / 7.5), which is 1.2.
