@@ -12,6 +12,11 @@ namespace {
 /// Up to this distance between lanes, whole vectors and shuffles are faster than a gather.
 constexpr int64_t kMaxShuffledStep = 4;
 
+/// Memory takes about as long to answer as this many elements of gathered rows take to use.
+constexpr int64_t kGatheredAhead = 1024;
+/// A smaller table stays in the cache.
+constexpr int64_t kMinPrefetchedBytes = 1 << 20;
+
 bool isUniform(const Point& point) {
   return llvm::all_of(point.coords, [](const Coord& coord) { return coord.isUniform(); }) &&
          (!point.position || point.position->isUniform());
@@ -40,7 +45,7 @@ Value ElementEmitter::compute(Value tensor, Point& point) {
     auto operands = llvm::map_to_vector(op->getOperands(), [&](Value x) { return emit(x, point); });
     return emitPointwise(code_, op, operands);
   }
-  Point bounded{.position = point.position, .mask = point.mask};
+  Point bounded{.position = point.position, .mask = point.mask, .lookAhead = point.lookAhead};
   for (auto [coord, size] : llvm::zip_equal(point.coords, shapeOf(tensor)))
     bounded.coords.push_back(coord.within(size));
   return llvm::TypeSwitch<Operation*, Value>(op)
@@ -57,6 +62,11 @@ Value ElementEmitter::load(BlockArgument operand, const Point& point) {
   Value pointer = operands_[operand.getArgNumber()];
   Type element = elementType(operand);
   Coord position = point.position ? *point.position : math_.flatten(point.coords, shapeOf(operand));
+  if (prefetch_ == Prefetch::Only && isa<FloatType>(element)) {
+    if (!position.isScattered())
+      code_.prefetch(code_.advance(pointer, element, position.base));
+    return code_.zero(element);
+  }
   if (position.isUniform()) {
     // A scalar load has no mask, and where all lanes are off the position may be anything.
     int64_t last = tensorType(operand).getNumElements() - 1;
@@ -112,7 +122,8 @@ Value ElementEmitter::emitIndexing(ReshapeOp op, const Point& point) {
   ArrayRef<int64_t> from = shapeOf(op);
   ArrayRef<int64_t> to = shapeOf(op.getInput());
   Point source{.position = point.position ? *point.position : math_.flatten(point.coords, from),
-               .mask = point.mask};
+               .mask = point.mask,
+               .lookAhead = point.lookAhead};
   ArrayRef<Coord> coords = point.coords;
   while (!to.empty()) {
     size_t fromCount = 0;
@@ -265,7 +276,30 @@ Value ElementEmitter::emitIndexing(OverlapAddOp op, const Point& point) {
   return total();
 }
 
+/// Only for a table and indices that are in memory, and rows that the vector runs along.
+void ElementEmitter::prefetchLaterRow(GatherOp op, const Point& point) {
+  auto table = dyn_cast<BlockArgument>(op.getInput());
+  auto indices = dyn_cast<BlockArgument>(viewedValue(op.getIndices()));
+  if (!table || !indices || op.getBatchRank() != 0 ||
+      byteSize(table.getType()) < kMinPrefetchedBytes)
+    return;
+  ArrayRef<int64_t> indexShape = shapeOf(op.getIndices());
+  ArrayRef<int64_t> rowShape = shapeOf(table).drop_front();
+  Coord place = math_.flatten(ArrayRef(point.coords).take_front(indexShape.size()), indexShape);
+  Coord column = math_.flatten(ArrayRef(point.coords).drop_front(indexShape.size()), rowShape);
+  if (!place.isUniform() || !column.isContiguous())
+    return;
+  int64_t rowSize = ShapedType::getNumElements(rowShape);
+  Value later = code_.min(code_.add(place.base, llvm::divideCeilSigned(kGatheredAhead, rowSize)),
+                          ShapedType::getNumElements(indexShape) - 1);
+  Value row = code_.resize(load(indices, {.position = Coord{later}}), code_.indexType());
+  code_.prefetch(code_.advance(operands_[table.getArgNumber()], elementType(table),
+                               code_.add(code_.mul(row, rowSize), column.base)));
+}
+
 Value ElementEmitter::emitIndexing(GatherOp op, const Point& point) {
+  if (prefetch_ == Prefetch::GatheredRows)
+    prefetchLaterRow(op, point);
   ArrayRef<Coord> all = point.coords;
   size_t indexRank = shapeOf(op.getIndices()).size();
   Value row = emitAt(op.getIndices(), Coords(all.take_front(indexRank)), point.mask);

@@ -22,11 +22,21 @@ struct Point {
   llvm::SmallDenseMap<mlir::Value, mlir::Value, 8> known = decltype(known)();
 };
 
+/// What to ask of the cache, besides a point's `lookAhead`.
+enum class Prefetch : uint8_t {
+  None,
+  /// For a sweep in order: with each vector of a gathered row, that of a later index's row.
+  GatheredRows,
+  /// Real numbers are prefetched in place of being read, so the result means nothing.
+  Only,
+};
+
 class ElementEmitter {
 public:
   /// `operands` are pointers to the fusion's operands.
-  ElementEmitter(CodeBuilder& code, llvm::ArrayRef<mlir::Value> operands)
-      : code_(code), math_(code), operands_(operands) {}
+  ElementEmitter(CodeBuilder& code, llvm::ArrayRef<mlir::Value> operands,
+                 Prefetch prefetch = Prefetch::None)
+      : code_(code), math_(code), operands_(operands), prefetch_(prefetch) {}
 
   /// The elements of `tensor` at `point`: uniform if its coordinates are. A hero's result has to be
   /// in `point.known` already.
@@ -53,12 +63,14 @@ private:
   Value emitIndexing(WindowOp op, const Point& point);
   Value emitIndexing(OverlapAddOp op, const Point& point);
   Value emitIndexing(GatherOp op, const Point& point);
+  void prefetchLaterRow(GatherOp op, const Point& point);
   Value emitInterleaved(TransposeOp op, const Point& point);
   Value emitPieces(mlir::ValueRange pieces, int64_t axis, const Point& point);
 
   CodeBuilder& code_;
   CoordMath math_;
   llvm::SmallVector<Value> operands_;
+  Prefetch prefetch_;
 };
 
 } // namespace tb

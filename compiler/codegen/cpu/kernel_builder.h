@@ -53,8 +53,8 @@ public:
   // The rest is for the body of a phase.
 
   /// The elements of a tensor of the fusion's region.
-  Value evaluate(Value tensor, Point& point) {
-    return ElementEmitter(code_, operands_).emit(tensor, point);
+  Value evaluate(Value tensor, Point& point, Prefetch prefetch = Prefetch::GatheredRows) {
+    return ElementEmitter(code_, operands_, prefetch).emit(tensor, point);
   }
   /// Where a tensor of the region lies that is an operand, or a reshape of one.
   Value addressOf(Value tensor) const;
