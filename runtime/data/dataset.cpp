@@ -41,6 +41,14 @@ const Reader& readerFor(const DataRequest& request) {
               request.path.string());
 }
 
+/// Takes the name from the start of an index.
+const Reader& readerOf(IndexReader& index) {
+  const std::string name = index.read();
+  const auto* found = std::ranges::find(kReaders, std::string_view(name), &Reader::name);
+  assert(found != kReaders.end());
+  return **found;
+}
+
 } // namespace
 
 std::vector<std::byte> indexDataset(const fs::path& path, const DataSpec& spec,
@@ -65,13 +73,15 @@ std::vector<std::byte> indexDataset(const fs::path& path, const DataSpec& spec,
               spec.purpose == Purpose::Train ? "training" : "validation or test");
 }
 
+bool indexesAllSplits(std::span<const std::byte> index) {
+  IndexReader reader(index);
+  return readerOf(reader).indexesAllSplits;
+}
+
 std::unique_ptr<Dataset> openDataset(const fs::path& path, std::span<const std::byte> index,
                                      const DataSpec& spec) {
   IndexReader reader(index, path);
-  const std::string name = reader.read();
-  const auto* found = std::ranges::find(kReaders, std::string_view(name), &Reader::name);
-  assert(found != kReaders.end());
-  return (*found)->open(reader, spec);
+  return readerOf(reader).open(reader, spec);
 }
 
 } // namespace tb::runtime

@@ -65,8 +65,12 @@ struct IndexOptions {
 std::vector<std::byte> indexDataset(const std::filesystem::path& path, const DataSpec& spec,
                                     const IndexOptions& options = {});
 
-/// `index` is a result of indexDataset for the same `spec`, and is not empty. `path` is where this
-/// host has that data.
+/// Whether an index for training serves the same data's other splits too, which saves reading it
+/// again.
+bool indexesAllSplits(std::span<const std::byte> index);
+
+/// `index` is a result of indexDataset for the same `spec`, or indexes all splits, and is not
+/// empty. `path` is where this host has that data.
 std::unique_ptr<Dataset> openDataset(const std::filesystem::path& path,
                                      std::span<const std::byte> index, const DataSpec& spec);
 

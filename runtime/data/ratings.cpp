@@ -232,6 +232,7 @@ bool indexRatings(const DataRequest& request, IndexWriter& index) {
 }
 
 std::unique_ptr<Dataset> openRatings(IndexReader& index, const DataSpec& spec) {
+  checkInputs(spec);
   if (spec.purpose == Purpose::Train)
     return std::make_unique<PairDataset>(index, spec);
   return std::make_unique<CandidateDataset>(index, spec);
@@ -239,6 +240,7 @@ std::unique_ptr<Dataset> openRatings(IndexReader& index, const DataSpec& spec) {
 
 } // namespace
 
-const Reader kRatingsReader = {"ratings", recognisesRatings, indexRatings, openRatings};
+const Reader kRatingsReader = {"ratings", recognisesRatings, indexRatings, openRatings,
+                               /*indexesAllSplits=*/true};
 
 } // namespace tb::runtime

@@ -66,20 +66,29 @@ bool isRow(std::span<const std::string> cells) {
          parseTime(cells[Time]);
 }
 
-/// Numbers ids in the order in which they come.
+/// Numbers ids, which are not negative, in the order in which they come.
 class Numbering {
 public:
   int32_t numberOf(int64_t id) {
-    const auto [entry, isNew] = numbers_.try_emplace(id, static_cast<int32_t>(ids_.size()));
-    if (isNew)
+    if (id < kDenseIds && id >= std::ssize(dense_))
+      dense_.resize(id + 1);
+    int32_t& ordinal = id < kDenseIds ? dense_[id] : sparse_[id];
+    if (ordinal == 0) {
       ids_.push_back(id);
-    return entry->second;
+      ordinal = static_cast<int32_t>(ids_.size());
+    }
+    return ordinal - 1;
   }
 
   std::vector<int64_t> takeIds() { return std::move(ids_); }
 
 private:
-  std::unordered_map<int64_t, int32_t> numbers_;
+  /// Most files' ids are below this. Hashing them would take a quarter of the time to read one.
+  static constexpr int64_t kDenseIds = 1 << 22;
+
+  // By id, 1 more than its number, or 0.
+  std::vector<int32_t> dense_;
+  std::unordered_map<int64_t, int32_t> sparse_;
   std::vector<int64_t> ids_;
 };
 
@@ -143,6 +152,8 @@ size_t splitByUser(const std::vector<Row>& rows, Ratings& ratings) {
     int32_t item;
     int32_t line;
     int64_t time;
+
+    std::pair<int64_t, int32_t> when() const { return {time, line}; }
   };
   std::vector<int64_t> ends = countByUser(rows, ratings);
   std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), int64_t{0});
@@ -155,10 +166,16 @@ size_t splitByUser(const std::vector<Row>& rows, Ratings& ratings) {
   int64_t begin = 0;
   for (const int64_t end : ends) {
     std::span own = std::span(byUser).subspan(begin, end - begin);
-    std::ranges::sort(own, {}, [](const Rated& r) { return std::tie(r.item, r.time, r.line); });
-    own = own.first(own.size() - std::ranges::unique(own, {}, &Rated::item).size());
-    const int32_t latest =
-        std::ranges::max(own, {}, [](const Rated& r) { return std::pair(r.time, r.line); }).item;
+    std::ranges::sort(own, {}, &Rated::item);
+    size_t kept = 0;
+    for (const Rated& rated : own) {
+      if (kept == 0 || own[kept - 1].item != rated.item)
+        own[kept++] = rated;
+      else if (rated.when() < own[kept - 1].when())
+        own[kept - 1] = rated;
+    }
+    own = own.first(kept);
+    const int32_t latest = std::ranges::max(own, {}, &Rated::when).item;
     for (const Rated& rated : own)
       (rated.item == latest ? ratings.heldOut : ratings.items).push_back(rated.item);
     ratings.starts.push_back(std::ssize(ratings.items));

@@ -24,6 +24,9 @@ struct Reader {
   bool (*index)(const DataRequest& request, IndexWriter& index);
 
   std::unique_ptr<Dataset> (*open)(IndexReader& index, const DataSpec& spec);
+
+  /// Whether the index for training also opens the same path for any other purpose.
+  bool indexesAllSplits = false;
 };
 
 extern const Reader kTensorFileReader;

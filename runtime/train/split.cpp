@@ -16,19 +16,21 @@ public:
               Log& log)
       : artifact_(artifact), options_(options), communicator_(communicator), log_(log) {}
 
-  /// Gives nothing if the purpose is to validate and the data has no split for that.
-  std::optional<Split> open(std::string_view label, const fs::path& path, Purpose purpose) const {
+  /// Gives nothing if the purpose is to validate and the data has no split for that. That purpose
+  /// follows the training split of the same path.
+  std::optional<Split> open(std::string_view label, const fs::path& path, Purpose purpose) {
     DataSpec spec = dataSpec(artifact_.program(), purpose);
     spec.ranks = communicator_.ranks();
-    std::vector<std::byte> index;
-    if (communicator_.isRoot())
-      index = makeIndex(path, spec);
-    broadcastVector(communicator_, index);
-    if (index.empty()) {
+    if (purpose != Purpose::Validate || !indexesAllSplits(index_)) {
+      if (communicator_.isRoot())
+        index_ = makeIndex(path, spec);
+      broadcastVector(communicator_, index_);
+    }
+    if (index_.empty()) {
       log_.info("{} data: none", label);
       return std::nullopt;
     }
-    std::unique_ptr<Dataset> dataset = openDataset(path, index, spec);
+    std::unique_ptr<Dataset> dataset = openDataset(path, index_, spec);
     checkRanksAgree(path, *dataset);
     log_.info("{} data: {}", label, dataset->description());
     const uint64_t fingerprint = dataset->fingerprint();
@@ -70,13 +72,15 @@ private:
   const RunOptions& options_;
   Communicator& communicator_;
   Log& log_;
+  /// Of the split that was opened last.
+  std::vector<std::byte> index_;
 };
 
 } // namespace
 
 Data openData(const Artifact& artifact, const RunOptions& options, Communicator& communicator,
               Log& log) {
-  const SplitOpener opener(artifact, options, communicator, log);
+  SplitOpener opener(artifact, options, communicator, log);
   const fs::path& evalPath = options.evalData.empty() ? options.data : options.evalData;
   Data data;
   if (options.mode == Mode::Predict) {

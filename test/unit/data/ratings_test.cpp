@@ -106,8 +106,9 @@ TEST_F(RatingsTest, EveryFormGivesTheSameData) {
     dat += c == ',' ? "::" : std::string(1, c);
   write("other/ml-1m/RATINGS.DAT", dat);
   write("headless.txt", kRows);
-  write("dates.csv", "Time;Item ID;User\n2005-04-02 23:59:50;30;7\n2001-01-01T00:00:00;20;5\n"
-                     "2005-04-03 00:00:01;10;7\n978307200;40;5\n2004-12-31 23:59:59;50;7\n");
+  write("dates.csv",
+        "Time;Item ID;User\n2005-04-02 23:59:50;30;7\n2001-01-01T00:00:00;20;5\n"
+        "2005-04-03 00:00:01;10;7\n978307200;40;5\n2004-12-31 23:59:59;5000000000;7\n");
   for (const char* path : {"ml/ratings.csv", "other/ml-1m", "other", "headless.txt", "dates.csv"})
     EXPECT_EQ(open(path)->fingerprint(), open("ml")->fingerprint()) << path;
   write("later.csv", fmt::format("{}5,20,1,9\n5,30,1,99", kRows));
