@@ -34,6 +34,11 @@ namespace {
 /// statistics, they are too small to matter beside an activation.
 constexpr int64_t kSmallOperandBytes = 64 << 10;
 
+/// The last bucket has nothing to hide behind, so a model too small for so many buckets of the full
+/// size gets smaller ones. Below the least size, a bucket's latency outweighs its bytes.
+constexpr int64_t kWantedBuckets = 16;
+constexpr int64_t kLeastBucketBytes = 128 << 10;
+
 struct Bucket {
   SmallVector<AllReduceOp> members;
   int64_t bytes = 0;
@@ -58,6 +63,13 @@ DenseSet<Operation*> findUrgentOps(Block& block) {
         }))
       urgent.insert(&op);
   return urgent;
+}
+
+int64_t chooseBucketBytes(Block& block, int64_t most) {
+  int64_t total = 0;
+  for (AllReduceOp sum : block.getOps<AllReduceOp>())
+    total += byteSize(sum.getType());
+  return std::min(most, std::max(total / kWantedBuckets, kLeastBucketBytes));
 }
 
 class Bucketer {
@@ -130,7 +142,10 @@ private:
 struct BucketCollectives : impl::BucketCollectivesBase<BucketCollectives> {
   using Base::Base;
 
-  void runOnOperation() override { Bucketer(bucketBytes).run(getOperation().front()); }
+  void runOnOperation() override {
+    Block& block = getOperation().front();
+    Bucketer(chooseBucketBytes(block, bucketBytes)).run(block);
+  }
 };
 
 } // namespace

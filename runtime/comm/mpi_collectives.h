@@ -22,7 +22,11 @@ public:
   /// A bucket takes this many times its own size.
   static constexpr uint64_t kStagingCopies = 2;
 
-  explicit MpiCollectives(MpiWatchdog& watchdog, size_t maxMessageBytes = kMaxMessageBytes);
+  /// MPI sends a long message once the receiver agrees, and over TCP that answer queues behind the
+  /// receiver's own message. In one piece, the two directions of a link would take turns.
+  static constexpr size_t kPieceBytes = 256 << 10;
+
+  explicit MpiCollectives(MpiWatchdog& watchdog, size_t maxMessageBytes = kPieceBytes);
   ~MpiCollectives() override;
 
   AllReduce& planAllReduce(schema::DType dtype, std::vector<std::span<std::byte>> buffers) override;

@@ -7,6 +7,7 @@
 #include "runtime/device/commands.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <functional>
 
@@ -15,6 +16,9 @@ namespace {
 
 /// Keeps each thread's scratch on pages of its own.
 constexpr size_t kScratchAlignment = 4096;
+
+/// A poll takes a few microseconds, and moves a piece of a sum: enough for several Gbit/s.
+constexpr std::chrono::microseconds kProgressInterval{500};
 
 struct Phase {
   PhaseFunction function;
@@ -107,7 +111,17 @@ private:
     for (const Phase& phase : phases)
       pool_.parallelFor(phase.tasks, [&](int64_t task, int thread) {
         phase.function(arguments, task, scratch_.data() + thread * scratchStride_, workspace);
+        if (thread == 0 && collectives_ != nullptr)
+          progressIfDue();
       });
+  }
+
+  /// A transfer moves only while it is polled, and would stall through a long kernel.
+  void progressIfDue() {
+    if (const auto now = std::chrono::steady_clock::now(); now >= progressDue_) {
+      progressDue_ = now + kProgressInterval;
+      collectives_->progress();
+    }
   }
 
   const schema::Target& target_;
@@ -118,6 +132,7 @@ private:
   MappedMemory arena_;
   MappedMemory scratch_;
   CommandTable commands_;
+  std::chrono::steady_clock::time_point progressDue_;
   /// Moves the sums along between two kernels.
   ProfileRow progressLabel_{.name = "allreduce progress", .activity = Activity::Communication};
   Command progress_{[this] { collectives_->progress(); }, &progressLabel_};

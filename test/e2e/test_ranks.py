@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from e2e import tiny
-from harness import assert_fails, read_metrics, read_summary, tbrun
+from harness import MODELS, assert_fails, read_metrics, read_summary, tbc, tbrun
 
 
 def test_ranks_hold_the_same_weights_after_every_update(convnet, images, tmp_path):
@@ -30,6 +30,16 @@ def test_two_ranks_match_one_with_twice_the_batch(build, classifier, data, tmp_p
     # scalars are summed, each padded by up to 64 bytes.
     gradient_bytes = sum(weight.nbytes for weight in tiny.read_weights(one).values())
     assert 0 <= read_summary(two)["bytes_sent_per_step"] - gradient_bytes <= 7 * 64
+
+
+def test_a_small_models_sums_start_all_through_its_backward_pass():
+    options = ["--target", "cpu", "--emit", "scheduled"]
+    text = tbc("compile", MODELS / "resnet20_v2.tb", *options).stdout
+    gradient = text.partition("@gradient()")[2].partition("func.func")[0]
+    before_last_filter, _, rest = gradient.rpartition("tb.conv_filter_grad")
+    assert before_last_filter.count("tb.all_reduce_start") >= 6
+    assert "tb.all_reduce_wait" not in before_last_filter
+    assert "tb.all_reduce_wait" in rest
 
 
 def test_threads_change_nothing(convnet, images, tmp_path, cpu_target):

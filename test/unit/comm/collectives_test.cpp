@@ -83,6 +83,22 @@ TEST(Collectives, SumIntegersExactlyAndSendAsLittleAsARing) {
   EXPECT_EQ(collectives.bytesSent(), 2 * bytesOf(values).size() * (ranks - 1) / ranks);
 }
 
+TEST(Collectives, PollsAloneCarryASumThroughBothStages) {
+  const size_t ranks = world->ranks();
+  const size_t count = ranks * MpiCollectives::kPieceBytes;
+  MpiCollectives collectives(watchdog());
+  std::vector<float> values = valuesOf(world->rank(), 0, count);
+  AllReduce& sum = collectives.planAllReduce(schema::DType::F32, {bytesOf(values)});
+  sum.start();
+  // The last piece's sums go out only once all its terms have arrived.
+  watchdog().waitForRanks([&] {
+    collectives.progress();
+    return collectives.bytesSent() == 2 * bytesOf(values).size() * (ranks - 1) / ranks;
+  });
+  sum.wait();
+  EXPECT_EQ(values, sumInRankOrder(0, count));
+}
+
 TEST(Communicator, GathersInRankOrder) {
   const std::vector<int> squares = gatherOne(*world, world->rank() * world->rank());
   for (int rank = 0; rank < world->ranks(); ++rank)

@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <set>
+#include <thread>
 
 namespace tb::runtime {
 namespace {
@@ -15,7 +16,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 /// Acts as if a second rank held the same values.
-class TwinRank final : public Collectives, public AllReduce {
+class TwinRank : public Collectives, public AllReduce {
 public:
   AllReduce& planAllReduce(schema::DType /*dtype*/,
                            std::vector<std::span<std::byte>> buffers) override {
@@ -72,6 +73,25 @@ TEST_F(CpuDevice, SumsOverRanks) {
   TwinRank twin;
   load(1, &twin);
   EXPECT_THAT(multiply({1, 2, 3, 4}, {5, 6, 7, 8}), ElementsAre(64, 42, 24, 10));
+}
+
+TEST_F(CpuDevice, MovesSumsAlongWithinALongKernel) {
+  struct SlowTwin final : TwinRank {
+    void progress() override {
+      ++polls;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    void start() override {
+      pollsBeforeSum = polls;
+      TwinRank::start();
+    }
+    int polls = 0;
+    int pollsBeforeSum = 0;
+  } twin;
+  load(1, &twin);
+  device->run("gradient");
+  // Each of the kernel's tasks ends long after the last poll began.
+  EXPECT_GE(twin.pollsBeforeSum, 8);
 }
 
 TEST_F(CpuDevice, FlushesDenormalsOnlyWithinKernels) {
