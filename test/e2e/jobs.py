@@ -34,8 +34,8 @@ def wait_until(condition):
 class Job(contextlib.AbstractContextManager):
     """A tbrun, alone or under mpirun, that ends with its `with` block at the latest."""
 
-    def __init__(self, *arguments, ranks=None, env=None):
-        launcher = [] if ranks is None else [*MPIRUN, "-np", ranks]
+    def __init__(self, *arguments, ranks=None, env=None, launcher=()):
+        launcher = launcher if ranks is None else [*MPIRUN, "-np", ranks]
         self.command = [str(word) for word in (*launcher, BIN / "tbrun", *arguments)]
         self.files = contextlib.ExitStack()
         # mpirun keeps its session here, and cannot clear that away when it is killed.

@@ -161,6 +161,8 @@ def test_a_damaged_report_is_refused(old, new, message, tmp_path):
         (["--batch", "0"], "above 0"),
         (["--peers", "jit"], "compile-channels-last"),
         (["--tf32"], "is for GPUs"),
+        (["--link", "100"], "not a rate such as 100mbit"),
+        (["--link", "1gbit", "--devices", "1"], "on 2 --devices or more"),
         (["--artifact", "a.bin", "--batch", "2"], "does not go with --batch"),
         (["--artifact", "absent.bin"], "absent.bin"),
         (["--compare", "absent.json"], "cannot read absent.json"),

@@ -11,8 +11,9 @@ from typing import Any, Protocol, Self
 
 from benchmark import BIN, TOOLS, Error
 from benchmark.artifact import Artifact
+from benchmark.hosts import mpi_launcher
 from benchmark.launches import Launch
-from benchmark.process import MPIRUN, execute
+from benchmark.process import execute
 
 # The ways to run PyTorch, as options of peers.throughput.
 PEERS = {
@@ -37,6 +38,8 @@ class Work:
     """Of each rank."""
     tf32: bool
     seconds: float
+    link: str | None = None
+    """The rate between two hosts that share out the ranks."""
 
 
 @dataclass(frozen=True)
@@ -68,14 +71,13 @@ class Tb:
         return replace(run, first_step_seconds=start)
 
     def _train(self, work: Work, caches: Path, timed_steps: int) -> Run:
-        ranks = work.launch.devices
-        command: list[object] = [*MPIRUN, "-np", ranks] if ranks > 1 else []
-        command += [BIN / "tbrun", self._artifact.path, "--device", work.kind]
+        command: list[object] = [BIN / "tbrun", self._artifact.path, "--device", work.kind]
         command += ["--threads", work.threads, "--steps", 1 + timed_steps, *self._flags]
         if work.kind == "cuda":
             command += ["--plans", caches / "plans.json", *(["--tf32"] if work.tf32 else [])]
-        with tempfile.TemporaryDirectory() as out:
-            finished = execute(*command, "--out", out, env={"CUDA_CACHE_PATH": caches})
+        launcher = mpi_launcher(work.launch.devices, work.link)
+        with tempfile.TemporaryDirectory() as out, launcher as mpirun:
+            finished = execute(*mpirun, *command, "--out", out, env={"CUDA_CACHE_PATH": caches})
             summary = json.loads((Path(out) / "summary.json").read_text())
         on_gpu = work.kind == "cuda"
         peak_bytes = summary["cuda"]["memory_bytes"] if on_gpu else summary["peak_memory_bytes"]

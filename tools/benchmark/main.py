@@ -88,7 +88,8 @@ def plan(options: argparse.Namespace, machine: Machine) -> list[Case]:
     for launch in launches:
         threads = options.threads or max(1, machine.cores // launch.devices)
         tf32 = options.tf32 and launch.precision == "f32"
-        cases.append(Case(Work(launch, machine.kind, threads, tf32, options.seconds), artifact))
+        work = Work(launch, machine.kind, threads, tf32, options.seconds, options.link)
+        cases.append(Case(work, artifact))
     return cases
 
 

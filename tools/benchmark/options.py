@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import re
 import shlex
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -35,6 +36,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument_group("how").add_argument
     add("--device", default="auto", choices=["auto", "cpu", "cuda"], help="default: GPUs, if any")
     add("--threads", type=count, metavar="N", help="of each rank (default: its share of the cores)")
+    add("--link", type=rate, metavar="RATE", help="put the ranks on two hosts, e.g. 100mbit apart")
     add("--tf32", action="store_true", help="allow TF32 on a GPU, to all contenders")
     add("--seconds", default=10, type=seconds, help="of timed steps in a run (default 10)")
     add("--rounds", default=3, type=count, metavar="N", help="runs of each contender (default 3)")
@@ -53,6 +55,7 @@ def parse_options() -> argparse.Namespace:
 
     options = parser.parse_intermixed_args()
     options.peers = options.peers or (list(PEERS) if options.peer else [])
+    options.devices = options.devices or ([2] if options.link else [])
     if mistake := _find_mistake(options):
         parser.error(mistake)
     return options
@@ -63,6 +66,8 @@ def _find_mistake(options: argparse.Namespace) -> str | None:
         if options.artifact and getattr(options, name):
             given = "a MODEL" if name == "models" else f"--{name}"
             return f"--artifact is compiled already, and does not go with {given}"
+    if options.link and (options.peers or min(options.devices) < 2):
+        return "--link is for tb alone, on 2 --devices or more"
     if options.json and (options.json.is_dir() or not os.access(options.json.parent, os.W_OK)):
         return f"cannot write {options.json}"
     if options.data and not options.data.exists():
@@ -82,6 +87,12 @@ def seconds(text: str) -> float:
     if not 0 <= float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"'{text}' is not a length of time")
     return float(text)
+
+
+def rate(text: str) -> str:
+    if not re.fullmatch(r"[1-9]\d*[kmg]bit", text.lower()):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a rate such as 100mbit or 10gbit")
+    return text.lower()
 
 
 def one_of(names: Collection[str]) -> Callable[[str], str]:

@@ -34,7 +34,7 @@ class Case:
 
 def identify(work: Work) -> Json:
     """What two cases have to share if they are to be compared."""
-    return asdict(work.launch) | {"threads": work.threads, "tf32": work.tf32}
+    return asdict(work.launch) | {"threads": work.threads, "tf32": work.tf32, "link": work.link}
 
 
 def summarize(cases: list[Case]) -> list[Json]:

@@ -9,7 +9,8 @@ def name_case(case: Json) -> str:
     precision = case["precision"] + (" with TF32" if case["tf32"] else "")
     ranks = "1 rank" if case["devices"] == 1 else f"{case['devices']} ranks"
     threads = "1 thread" if case["threads"] == 1 else f"{case['threads']} threads"
-    return f"{case['model']}, batch {case['batch']}, {precision}, {ranks} of {threads}"
+    link = f", across {case['link']}" if case.get("link") else ""
+    return f"{case['model']}, batch {case['batch']}, {precision}, {ranks} of {threads}{link}"
 
 
 def format_case(case: Json) -> list[str]:

@@ -8,7 +8,7 @@ declare -A apt_packages=(
     ninja-build nlohmann-json3-dev openmpi-bin zlib1g-dev"
   [demo]="dataset-fashion-mnist"
   [python]="python3-venv"
-  [test]="libclang-rt-22-dev libgmock-dev libgtest-dev llvm-22-tools"
+  [test]="iproute2 libclang-rt-22-dev libgmock-dev libgtest-dev llvm-22-tools"
   [lint]="clang-format-22 clang-tidy-22 shellcheck"
 )
 
