@@ -15,10 +15,11 @@ namespace fs = std::filesystem;
 
 /// The first that recognises a path reads it, so the least particular comes last.
 constexpr std::array kReaders = {&kTensorFileReader, &kRatingsReader, &kTextReader,
-                                 &kCifarReader,      &kIdxReader,     &kImageFolderReader};
+                                 &kCifarReader,      &kDagmReader,    &kIdxReader,
+                                 &kImageFolderReader};
 
 void checkSource(const DataSpec& spec) {
-  const std::vector<std::string> sources = {"images", "ratings", "tensors", "text"};
+  const std::vector<std::string> sources = {"defects", "images", "ratings", "tensors", "text"};
   if (spec.stages.empty())
     throw Error("the model names no source for its data");
   const std::string& source = spec.stages.front().name;

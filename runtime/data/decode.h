@@ -9,6 +9,8 @@
 
 namespace tb::runtime {
 
+inline constexpr size_t kMaxImageFileBytes = size_t{1} << 30;
+
 /// Whether a file that starts with `bytes` is a JPEG or a PNG. Eight bytes are enough.
 bool looksLikeImage(std::span<const std::byte> bytes);
 

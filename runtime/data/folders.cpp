@@ -3,6 +3,7 @@
 #include "runtime/data/decode.h"
 #include "runtime/data/folder_cache.h"
 #include "runtime/data/text.h"
+#include "runtime/support/digest.h"
 #include "runtime/support/error.h"
 #include "runtime/support/files.h"
 
@@ -170,6 +171,26 @@ ImageListing listImages(const fs::path& folder, const IndexOptions& options) {
 bool isImageFile(const fs::path& file) {
   return hasImageExtension(file.filename().native()) ||
          (fs::is_regular_file(file) && looksLikeImage(MappedFile(file).bytes()));
+}
+
+std::string noteSkipped(const std::vector<std::string>& files, std::string_view why) {
+  if (files.empty())
+    return "";
+  return fmt::format("; skipped {} {} ({}{})", counted(files.size(), "file", "files"), why,
+                     files.front(), files.size() > 1 ? ", ..." : "");
+}
+
+uint64_t spotCheckFiles(int64_t count, const std::function<fs::path(int64_t)>& file) {
+  constexpr int64_t kSpotChecks = 16;
+  Digest digest;
+  for (int64_t i = 0; i < kSpotChecks; ++i) {
+    try {
+      digest.addExcerpts(MappedFile(file((count - 1) * i / (kSpotChecks - 1))).bytes());
+    } catch (const Error&) {
+      digest.addExcerpts({});
+    }
+  }
+  return digest.value();
 }
 
 } // namespace tb::runtime

@@ -34,4 +34,11 @@ ImageListing listImages(const std::filesystem::path& folder, const IndexOptions&
 
 bool isImageFile(const std::filesystem::path& file);
 
+/// A clause for the log, so that no file is left out in silence.
+std::string noteSkipped(const std::vector<std::string>& files, std::string_view why);
+
+/// A hash of a few of `count` files, evenly spread from the first to the last. One that cannot be
+/// read counts as empty, since it is a bad sample on every rank alike.
+uint64_t spotCheckFiles(int64_t count, const std::function<std::filesystem::path(int64_t)>& file);
+
 } // namespace tb::runtime

@@ -40,6 +40,17 @@ void mirrorInPlace(Image& image) {
   }
 }
 
+/// The last column becomes the first row.
+Image turned(const Image& image) {
+  const auto [width, height] = image.size();
+  const int64_t channels = image.channels();
+  Image result({height, width}, image.channels());
+  for (int64_t y = 0; y < height; ++y)
+    for (int64_t x = 0; x < width; ++x)
+      std::copy_n(image.row(y) + x * channels, channels, result.row(width - 1 - x) + y * channels);
+  return result;
+}
+
 int64_t centreOffset(int64_t length, int64_t side) {
   if (length < side)
     return -((side - length) / 2);
@@ -75,6 +86,14 @@ LazyImage mirror(LazyImage source) {
             else
               mirrorInPlace<3>(image);
             return image;
+          }};
+}
+
+LazyImage quarterTurn(LazyImage source) {
+  const Size size{source.size.height, source.size.width};
+  return {size, [source = std::move(source)](Rect region) {
+            return turned(source.render({source.size.width - region.y - region.height, region.x,
+                                         region.height, region.width}));
           }};
 }
 

@@ -19,6 +19,9 @@ LazyImage crop(LazyImage source, Rect window);
 /// Swaps left and right.
 LazyImage mirror(LazyImage source);
 
+/// Turns the image counter-clockwise by a right angle.
+LazyImage quarterTurn(LazyImage source);
+
 /// The size with the same aspect whose shorter side is `side`.
 Size withShorterSide(Size size, int64_t side);
 

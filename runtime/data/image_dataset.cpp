@@ -6,6 +6,20 @@
 #include <limits>
 
 namespace tb::runtime {
+namespace {
+
+ElementType labelTypeOf(const std::vector<InputSpec>& inputs) {
+  if (inputs.size() > 2)
+    throw Error("`images` yields images and labels, but the model has {} inputs", inputs.size());
+  const InputSpec& labels = inputs.back();
+  const bool isInteger = labels.type == ElementType::I32 || labels.type == ElementType::I64;
+  if (inputs.size() == 2 && (!isInteger || !labels.shape.empty()))
+    throw Error("`images` yields one integer label for each sample, but `{}` takes {}{}",
+                labels.name, elementName(labels.type), formatShape(labels.shape));
+  return labels.type;
+}
+
+} // namespace
 
 bool readsImages(const DataSpec& spec) { return spec.stages.front().name == "images"; }
 
@@ -31,8 +45,9 @@ void writeImageIndex(const std::string& description, const std::vector<int32_t>&
 }
 
 ImageDataset::ImageDataset(IndexReader& index, const DataSpec& spec)
-    : description_(index.read()), labels_(index.read<std::vector<int32_t>>()), pipeline_(spec),
-      labelType_(spec.inputs.back().type), classLimit_(classLimit(spec)) {}
+    : description_(index.read()), labels_(index.read<std::vector<int32_t>>()),
+      pipeline_(spec, StageArguments(spec.stages.front(), {"channels"})),
+      labelType_(labelTypeOf(spec.inputs)), classLimit_(classLimit(spec)) {}
 
 uint64_t ImageDataset::fingerprint() const {
   Digest digest;

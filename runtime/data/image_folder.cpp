@@ -15,10 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMaxImageFileBytes = size_t{1} << 30;
-/// The files that ranks compare, evenly spread from the first to the last.
-constexpr int64_t kSpotChecks = 16;
-
 class FolderDataset : public ImageDataset {
 public:
   FolderDataset(IndexReader& index, const DataSpec& spec)
@@ -30,17 +26,8 @@ public:
     return below(folder_, names_.substr(start, nameOffsets_[sample + 1] - start));
   }
 
-  /// A file that cannot be read counts as empty, since it is a bad sample on every rank alike.
   uint64_t spotCheck() const override {
-    Digest digest;
-    for (int64_t i = 0; i < kSpotChecks; ++i) {
-      try {
-        digest.addExcerpts(MappedFile(sampleName((size() - 1) * i / (kSpotChecks - 1))).bytes());
-      } catch (const Error&) {
-        digest.addExcerpts({});
-      }
-    }
-    return digest.value();
+    return spotCheckFiles(size(), [&](int64_t sample) { return sampleName(sample); });
   }
 
   static void writeFiles(const fs::path& folder, const std::vector<std::string>& files,
@@ -69,14 +56,6 @@ private:
   std::string names_;
   std::vector<size_t> nameOffsets_;
 };
-
-/// A clause for the log, so that no file is left out in silence.
-std::string noteSkipped(const std::vector<std::string>& files, std::string_view why) {
-  if (files.empty())
-    return "";
-  return fmt::format("; skipped {} {} ({}{})", counted(files.size(), "file", "files"), why,
-                     files.front(), files.size() > 1 ? ", ..." : "");
-}
 
 std::string noteListing(const ImageListing& listing) {
   return noteSkipped(listing.others, "not JPEG or PNG") +

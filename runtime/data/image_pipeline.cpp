@@ -1,7 +1,6 @@
 #include "runtime/data/image_pipeline.h"
 
 #include "runtime/data/geometry.h"
-#include "runtime/data/stage_arguments.h"
 #include "runtime/support/error.h"
 #include "runtime/support/suggest.h"
 
@@ -34,6 +33,13 @@ Transform makeResize(const Stage& stage) {
     const Size size = withShorterSide(image.size, side);
     return resample(std::move(image), size, filter);
   };
+}
+
+Transform makeStretch(const Stage& stage) {
+  const StageArguments arguments(stage, {"size", "filter"});
+  const int64_t side = arguments.integer("size", 1, kMaxSide);
+  const Filter filter = filterOf(arguments);
+  return [=](LazyImage image, Random&) { return resample(std::move(image), {side, side}, filter); };
 }
 
 Transform makeCenterCrop(const Stage& stage) {
@@ -75,6 +81,15 @@ Transform makeFlip(const Stage& stage) {
   };
 }
 
+Transform makeRandomTurn(const Stage& stage) {
+  const int64_t most = StageArguments(stage, {"most"}).integer("most", 1, 3, 3);
+  return [=](LazyImage image, Random& random) {
+    for (int64_t turns = random.below(most + 1); turns > 0; --turns)
+      image = quarterTurn(std::move(image));
+    return image;
+  };
+}
+
 struct NamedTransform {
   std::string_view name;
   Transform (*make)(const Stage&);
@@ -82,43 +97,42 @@ struct NamedTransform {
 
 constexpr auto kGeometricTransforms = std::to_array<NamedTransform>({
     {"resize", makeResize},
+    {"stretch", makeStretch},
     {"center_crop", makeCenterCrop},
     {"random_crop", makeRandomCrop},
     {"random_resized_crop", makeRandomResizedCrop},
     {"flip", makeFlip},
+    {"random_turn", makeRandomTurn},
 });
 
-int channelsOf(const Stage& source) {
-  const StageArguments arguments(source, {"channels"});
-  const double channels = arguments.numbers("channels", 1, {3}).front();
+int channelsOf(const StageArguments& source) {
+  const double channels = source.numbers("channels", 1, {3}).front();
   if (channels != 1 && channels != 3)
-    arguments.fail("channels", "1 or 3");
+    source.fail("channels", "1 or 3");
   return static_cast<int>(channels);
 }
 
-void checkInputs(const std::vector<InputSpec>& inputs, int channels) {
-  if (inputs.empty() || inputs.size() > 2)
-    throw Error("`images` yields images and labels, but the model has {} inputs", inputs.size());
-  const InputSpec& images = inputs.front();
+Size sizeOfImages(const DataSpec& spec, int channels) {
+  const std::string& source = spec.stages.front().name;
+  if (spec.inputs.empty())
+    throw Error("`{}` yields images, but the model has 0 inputs", source);
+  const InputSpec& images = spec.inputs.front();
   if (images.type != ElementType::F32 || images.shape.size() != 3 || images.shape[2] != channels)
-    throw Error("`images` yields samples of F32[height, width, {}], but `{}` takes {}{}", channels,
-                images.name, elementName(images.type), formatShape(images.shape));
-  const InputSpec& labels = inputs.back();
-  const bool isInteger = labels.type == ElementType::I32 || labels.type == ElementType::I64;
-  if (inputs.size() == 2 && (!isInteger || !labels.shape.empty()))
-    throw Error("`images` yields one integer label for each sample, but `{}` takes {}{}",
-                labels.name, elementName(labels.type), formatShape(labels.shape));
+    throw Error("`{}` yields samples of F32[height, width, {}], but `{}` takes {}{}", source,
+                channels, images.name, elementName(images.type), formatShape(images.shape));
+  return {images.shape[1], images.shape[0]};
 }
+
+float fractionOf(int byte) { return static_cast<float>(byte) / 255; }
 
 } // namespace
 
-ImagePipeline::ImagePipeline(const DataSpec& spec) : channels_(channelsOf(spec.stages.front())) {
-  checkInputs(spec.inputs, channels());
-  size_ = {spec.inputs.front().shape[1], spec.inputs.front().shape[0]};
+ImagePipeline::ImagePipeline(const DataSpec& spec, const StageArguments& source)
+    : channels_(channelsOf(source)), size_(sizeOfImages(spec, channels())) {
   for (int c = 0; c < channels(); ++c) {
     channels_[c].source = c;
     for (int byte = 0; byte < 256; ++byte)
-      channels_[c].valueOfByte[byte] = static_cast<float>(byte) / 255;
+      channels_[c].valueOfByte[byte] = fractionOf(byte);
   }
   for (const Stage& stage : std::span(spec.stages).subspan(1))
     addStage(stage);
@@ -166,7 +180,7 @@ void ImagePipeline::writeValues(const Image& image, std::span<std::byte> destina
                   &channels[c].valueOfByte[bytes[i + channels[c].source]], sizeof(float));
 }
 
-void ImagePipeline::apply(LazyImage image, Random random, std::span<std::byte> destination) const {
+Image ImagePipeline::movePixels(LazyImage image, Random random) const {
   for (const Transform& transform : transforms_)
     image = transform(std::move(image), random);
   if (image.size != size_)
@@ -174,11 +188,25 @@ void ImagePipeline::apply(LazyImage image, Random random, std::span<std::byte> d
                 "crop to that size",
                 image.size.width, image.size.height,
                 transforms_.empty() ? "" : " after its transforms", size_.width, size_.height);
-  const Image pixels = image.render(Rect::of(size_));
+  return image.render(Rect::of(size_));
+}
+
+void ImagePipeline::apply(LazyImage image, Random random, std::span<std::byte> destination) const {
+  const Image pixels = movePixels(std::move(image), random);
   if (channels() == 1)
     writeValues<1>(pixels, destination);
   else
     writeValues<3>(pixels, destination);
+}
+
+void ImagePipeline::applyToMask(LazyImage mask, Random random,
+                                std::span<std::byte> destination) const {
+  const Image moved = movePixels(std::move(mask), random);
+  const std::span<const uint8_t> bytes = moved.pixels();
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    const float value = fractionOf(bytes[i]);
+    std::memcpy(&destination[i * sizeof value], &value, sizeof value);
+  }
 }
 
 } // namespace tb::runtime

@@ -33,6 +33,7 @@ extern const Reader kTensorFileReader;
 extern const Reader kRatingsReader;
 extern const Reader kTextReader;
 extern const Reader kCifarReader;
+extern const Reader kDagmReader;
 extern const Reader kIdxReader;
 extern const Reader kImageFolderReader;
 

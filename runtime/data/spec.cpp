@@ -1,6 +1,7 @@
 #include "runtime/data/spec.h"
 
 #include "runtime/artifact/inputs.h"
+#include "runtime/data/stage_arguments.h"
 
 #include <algorithm>
 #include <functional>
@@ -8,6 +9,8 @@
 
 namespace tb::runtime {
 namespace {
+
+constexpr int64_t kMaxEpochSamples = int64_t{1} << 52;
 
 Stage unpack(const schema::DataStage& packed) {
   Stage stage{packed.name()->str()};
@@ -62,8 +65,14 @@ DataSpec dataSpec(const schema::Program& program, Purpose purpose) {
     spec.inputs.emplace_back(unpack(*program.variables()->Get(i))).isOptional =
         purpose == Purpose::Predict && !isUsedBy("predict", *program.targets()->Get(0), i);
   const auto* pipeline = purpose == Purpose::Train ? program.train_data() : program.eval_data();
-  for (const schema::DataStage* stage : *pipeline->stages())
-    spec.stages.push_back(unpack(*stage));
+  for (const schema::DataStage* packed : *pipeline->stages()) {
+    Stage stage = unpack(*packed);
+    if (stage.name == "epochs_of")
+      spec.epochSamples =
+          StageArguments(stage, {"samples"}).integer("samples", 1, kMaxEpochSamples);
+    else
+      spec.stages.push_back(std::move(stage));
+  }
   return spec;
 }
 

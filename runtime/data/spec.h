@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,8 @@ struct DataSpec {
   std::vector<Stage> stages;
   /// How many ranks take batches side by side.
   int ranks = 1;
+  /// The samples of an epoch of training, where that is not one pass over the data.
+  std::optional<int64_t> epochSamples;
 };
 
 /// `program` has been verified.

@@ -43,7 +43,8 @@ void announceEpochs(const Session& session, const TrainingPlan& plan) {
 void checkEnoughData(const Session& session, const Split& data) {
   const int64_t samples = data.dataset->size();
   const int64_t needed = session.batchOfAllRanks();
-  if (samples < needed)
+  // A longer epoch repeats the data, and a batch may then hold a sample twice.
+  if (std::max(samples, epochSamples(session, &data)) < needed)
     throw Error("the training data has {}, too few for one step of {} ({} on each of {}); use "
                 "fewer ranks, or compile with a smaller -D batch",
                 formatCount(samples, "sample"), needed, data.spec.batch,
@@ -54,7 +55,8 @@ void checkEnoughData(const Session& session, const Split& data) {
 
 int64_t epochSamples(const Session& session, const Split* data) {
   return session.options.loop.epochSize.value_or(
-      data != nullptr ? data->dataset->size() : kSyntheticStepsPerEpoch * session.globalBatch());
+      data != nullptr ? data->spec.epochSamples.value_or(data->dataset->size())
+                      : kSyntheticStepsPerEpoch * session.globalBatch());
 }
 
 TrainingPlan planTraining(const Session& session, const Split* data, double epochs,

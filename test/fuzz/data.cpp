@@ -21,6 +21,7 @@ enum Kind : uint8_t {
   Cifar,
   ImageFile,
   ClassList,
+  DagmList,
   Cache,
   Pickle,
   Ratings,
@@ -85,6 +86,19 @@ void parseText(std::string_view text) {
              {{"text"}}});
 }
 
+void parseDagmList(std::string_view list) {
+  if (!std::filesystem::exists(scratch() / "dagm"))
+    for (const char* name : {"1.PNG", "2.PNG", "Label/1_label.PNG"})
+      writeScratch(std::string("dagm/Train/") + name, pngFile(12, 10));
+  writeScratch("dagm/train_list.csv", list);
+  readAll(scratch() / "dagm", {Purpose::Train,
+                               1,
+                               {{"images", ElementType::F32, {4, 4, 3}},
+                                {"masks", ElementType::F32, {4, 4, 1}},
+                                {"defective", ElementType::I32}},
+                               {{"defects"}, {"stretch", {{"size", {4}}}}, {"random_turn"}}});
+}
+
 void parseCache(std::string_view file) {
   const std::vector<std::byte> again =
       encodeFolderLists(decodeFolderLists(std::as_bytes(std::span(file))));
@@ -146,6 +160,7 @@ std::vector<std::string> seeds() {
       {Ratings, "1::2::3::4\n1::3::3::5\n2::2::1::1\n"},
       {Ratings, "Title\r\n\"Time\";user;item\r\n2005-04-02 23:53:47;1;2\r\n7;\"1\";3.0\r\n;;"},
       {Text, " the cat sat \r\n\n on\tthe mat \n and then it left"},
+      {DagmList, "image_filepath,lbl_image_filepath,is_defective\n2.PNG,,0\n1.PNG,1_label.PNG,1"},
       {Cache, cacheFile()}};
   std::vector<std::string> result;
   result.reserve(files.size());
@@ -175,6 +190,8 @@ void parse(std::string_view input) {
     return parseClassList(file);
   case Text:
     return parseText(file);
+  case DagmList:
+    return parseDagmList(file);
   default:
     return parseCache(file);
   }

@@ -68,7 +68,7 @@ void declareLoopOptions(CLI::App& app, LoopOptions& options) {
                          "Evaluate every N steps or Nepochs, or never (1epoch)");
   table.add("--eval-from", "EPOCH", options.evalFrom, "The first epoch with evaluations (1)")
       ->transform(wholeNumber(1));
-  table.add("--epoch-size", "N", options.epochSize, "Samples in an epoch (all of the data)")
+  table.add("--epoch-size", "N", options.epochSize, "Samples in an epoch (usually all the data)")
       ->transform(wholeNumber(1, kMaxCount));
   table.add("--untimed-steps", "N", options.untimedSteps, "First steps left out of the speed (1)")
       ->transform(wholeNumber(0));

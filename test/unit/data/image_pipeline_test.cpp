@@ -26,7 +26,8 @@ std::vector<float> transform(int64_t side, int channels, std::vector<Stage> stag
     return part;
   };
   Batch batch(spec);
-  ImagePipeline(spec).apply({whole.size(), render}, {seed}, batch.inputs[0]);
+  ImagePipeline(spec, {spec.stages.front(), {"channels"}})
+      .apply({whole.size(), render}, {seed}, batch.inputs[0]);
   return valuesOf<float>(batch.inputs[0]);
 }
 
@@ -40,6 +41,13 @@ std::set<std::vector<int>> outcomesOf(const Stage& stage) {
 
 TEST(ImagePipeline, FlipSwapsLeftAndRight) {
   EXPECT_EQ(outcomesOf({"flip"}), (std::set<std::vector<int>>{{1, 2, 3, 4}, {2, 1, 4, 3}}));
+}
+
+TEST(ImagePipeline, RandomTurnGoesCounterClockwiseAsFarAsItMay) {
+  std::set<std::vector<int>> expected = {{1, 2, 3, 4}, {2, 4, 1, 3}, {4, 3, 2, 1}};
+  EXPECT_EQ(outcomesOf({"random_turn", {{"most", {2}}}}), expected);
+  expected.insert({3, 1, 4, 2});
+  EXPECT_EQ(outcomesOf({"random_turn"}), expected);
 }
 
 TEST(ImagePipeline, RandomCropReachesEveryOffsetAndPadsWithBlack) {
