@@ -15,6 +15,8 @@ from stand_ins import TEST_BIN, read_reports, require_cuda
 SHIPPED = sorted(MODELS.glob("*.tb"))
 # In a large batch, threads take the most at once.
 BATCH = 256
+# For models whose tensors would be too large at that.
+BATCHES = {"unet_industrial": 64}
 
 
 def ptxas():
@@ -25,7 +27,7 @@ def ptxas():
 
 def compile_for_gpu(compile_model, source, precision, **constants):
     require_cuda()
-    constants = {"batch": BATCH} | constants
+    constants = {"batch": BATCHES.get(source.stem, BATCH)} | constants
     return compile_model(source, "--target", "cuda", "--precision", precision, **constants)
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from e2e import tiny
-from harness import assert_fails
+from harness import MODELS, assert_fails
 
 
 @pytest.mark.parametrize("precision", ["f32", "bf16", "f16"])
@@ -15,6 +15,15 @@ def test_the_devices_agree(compile_cuda, source, precision):
     assert re.search(r"verified: cpu:\S+ and cuda agree for 3 steps", result.stdout)
     for row in ("gradient +products", "gradient +gradients", "update +variables"):
         assert re.search(rf"^{row} +[1-9]", result.stdout, re.MULTILINE)
+
+
+def test_the_devices_agree_on_unet(compile_cuda):
+    model = compile_cuda(MODELS / "unet_industrial.tb", "-D", "image_size=16")
+    # The setting takes the loss through each of its two terms.
+    for dice_below in -1e9, 1e9:
+        assert (
+            "verified" in model.run("--verify", "--steps", 1, f"--dice-below={dice_below}").stdout
+        )
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 from dataclasses import dataclass
 
+import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
@@ -11,6 +12,7 @@ from harness import read_metrics, tbrun
 from peers.training import Trainer
 
 UPDATES = 3
+STARTING_POINTS = 4
 # tb's error may be this many times PyTorch's own in f32.
 FACTOR = 3
 # A loss or a small tensor can come out exact by luck, so PyTorch's error counts as at least this.
@@ -25,6 +27,10 @@ class Start:
     images: torch.Tensor
     labels: torch.Tensor
     batch: int
+
+    def tensors(self):
+        """The data as tb's model takes it."""
+        return {"images": self.images.permute(0, 2, 3, 1).contiguous(), "labels": self.labels}
 
 
 @dataclass
@@ -57,9 +63,7 @@ def train_in_tb(recipe, start, artifact, target, folder):
     folder.mkdir()
     init, data, state = (folder / f"{name}.safetensors" for name in ("init", "data", "state"))
     save_file(start.network.state_dict(), init)
-    save_file(
-        {"images": start.images.permute(0, 2, 3, 1).contiguous(), "labels": start.labels}, data
-    )
+    save_file(start.tensors(), data)
     command = [artifact, "--target", target, "--init", init, "--data", data, "--log-every", 1]
     for name, value in dataclasses.asdict(recipe).items():
         command += [f"--{name}", value]
@@ -101,3 +105,26 @@ def excesses(ours, theirs):
         for name in theirs
         if not ours[name] <= FACTOR * max(theirs[name], FLOOR)
     ]
+
+
+def assert_agrees(recipe, reference, artifact, target, folder):
+    """`reference` maps a seed to a starting point, and to PyTorch's outcomes in f32 and in f64."""
+    # The first update has no ties, so it must agree in every tensor from every starting point.
+    # The later ones meet a few, and chance decides which program they hurt more. A mistake, unlike
+    # a tie, shows from every starting point, so the last weights need to agree from only one.
+    misses = []
+    for seed in range(STARTING_POINTS):
+        start, theirs, exact = reference(seed)
+        ours = train_in_tb(recipe, start, artifact, target, folder / str(seed))
+
+        def errors(part, outcomes=(ours, theirs), exact=exact):
+            return [relative_errors(getattr(o, part), getattr(exact, part)) for o in outcomes]
+
+        assert ours.rates == pytest.approx(exact.rates, rel=1e-6)
+        assert ours.gradients.keys() == exact.gradients.keys()
+        assert excesses(*errors("loss")) == []
+        assert excesses(*errors("gradients")) == []
+        misses.append(excesses(*map(overall_and_worst, errors("weights"))))
+        if not misses[-1]:
+            return
+    pytest.fail(f"the weights disagree from every starting point: {misses}")

@@ -11,7 +11,7 @@ import copy
 import torch
 from torch import nn
 
-# How far a batch norm's shift may move, to take zero into a gap between the activations.
+# How far a bias may move, to take zero into a gap between the activations.
 SHIFT_RANGE = 0.05
 # The least lead of a max pool's winner, for each convolution before it: several times the rounding
 # error that one adds.
@@ -26,7 +26,7 @@ def draw(recipe, batch, seed, logit_scale=1):
     *_, classifier = (module for module in network.modules() if isinstance(module, nn.Linear))
     classifier.weight.detach().mul_(logit_scale)
     images, labels = recipe.random_batch(batch)
-    _move_off_ties(network, images)
+    move_off_ties(network, images)
     return network, images, labels
 
 
@@ -45,7 +45,7 @@ def _vary_batch_norms(network):
 
 
 @torch.no_grad()
-def _move_off_ties(network, images):
+def move_off_ties(network, images):
     """Runs a copy in f64, and adjusts the layers that have just run wherever it meets a tie."""
     exact = copy.deepcopy(network).double()
     convolutions = set()
@@ -54,16 +54,18 @@ def _move_off_ties(network, images):
     def before(module, inputs):
         (x,) = inputs
         if isinstance(module, nn.MaxPool2d):
-            return _break_pool_ties(x, module, list(latest), POOL_MARGIN * len(convolutions))
+            # In place, for a skip connection that holds it too.
+            margin = POOL_MARGIN * len(convolutions)
+            return x.copy_(_break_pool_ties(x, module, list(latest), margin))
         if isinstance(module, nn.Conv2d):
             convolutions.add(module)
             latest.clear()
         if isinstance(module, nn.Conv2d | nn.BatchNorm2d | nn.ReLU | nn.ReLU6):
             latest.append((module, x))
         if isinstance(module, nn.ReLU | nn.ReLU6):
-            norm = next(m for m, _ in reversed(latest) if isinstance(m, nn.BatchNorm2d))
+            shifter = next(m for m, _ in reversed(latest) if hasattr(m, "bias"))
             gap = _widest_gap_near_zero(x.transpose(0, 1).flatten(1))
-            norm.bias -= gap
+            shifter.bias -= gap
             return x - gap[:, None, None]
         return None
 

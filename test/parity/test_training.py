@@ -8,14 +8,7 @@ import torch
 from safetensors.torch import save_file
 
 from harness import MODELS, host_targets, inspect, read_metrics, tbrun
-from parity.agreement import (
-    Start,
-    excesses,
-    overall_and_worst,
-    relative_errors,
-    train_in_pytorch,
-    train_in_tb,
-)
+from parity.agreement import Start, assert_agrees, train_in_pytorch
 from parity.starting_point import draw
 from peers.hardnet68 import HarDNetCifar10Recipe, HarDNetImageNetRecipe
 from peers.resnet20_v2 import ResNet20Recipe
@@ -25,7 +18,6 @@ from peers.shufflenet import ShuffleNetRecipe, TorchvisionShuffleNetRecipe
 from peers.training import Recipe
 
 BATCH = 3
-STARTING_POINTS = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -127,25 +119,7 @@ def reference(case):
 
 
 def test_training_agrees_with_pytorch(case, artifact, reference, cpu_target, tmp_path):
-    # The first update has no ties, so it must agree in every tensor from every starting point.
-    # The later ones meet a few, and chance decides which program they hurt more. A mistake, unlike
-    # a tie, shows from every starting point, so the last weights need to agree from only one.
-    misses = []
-    for seed in range(STARTING_POINTS):
-        start, theirs, exact = reference(seed)
-        ours = train_in_tb(case.recipe, start, artifact, cpu_target, tmp_path / str(seed))
-
-        def errors(part, outcomes=(ours, theirs), exact=exact):
-            return [relative_errors(getattr(o, part), getattr(exact, part)) for o in outcomes]
-
-        assert ours.rates == pytest.approx(exact.rates, rel=1e-6)
-        assert ours.gradients.keys() == exact.gradients.keys()
-        assert excesses(*errors("loss")) == []
-        assert excesses(*errors("gradients")) == []
-        misses.append(excesses(*map(overall_and_worst, errors("weights"))))
-        if not misses[-1]:
-            return
-    pytest.fail(f"the weights disagree from every starting point: {misses}")
+    assert_agrees(case.recipe, reference, artifact, cpu_target, tmp_path)
 
 
 def test_parameter_count(case, artifact):

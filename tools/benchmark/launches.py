@@ -44,6 +44,8 @@ _TABLE = [
     ("resnet20_v2", "cpu", 256, "f32", (1,)),
     ("ptb_lstm", "cuda", 20, "f32", (1, 2)),
     ("ptb_lstm", "cpu", 20, "f32", (1,)),
+    ("unet_industrial", "cuda", 2, "f32", (1, 2)),
+    ("unet_industrial", "cpu", 2, "f32", (1,)),
 ]
 
 

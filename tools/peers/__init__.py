@@ -8,6 +8,7 @@ from peers.resnet50 import NvidiaRecipe
 from peers.resnext101 import ResNeXt101Recipe
 from peers.shufflenet import ShuffleNetRecipe
 from peers.training import Recipe
+from peers.unet_industrial import UNetRecipe
 
 # Each model's default recipe, by the name of its file in models/.
 RECIPES: dict[str, type[Recipe]] = {
@@ -18,4 +19,5 @@ RECIPES: dict[str, type[Recipe]] = {
     "resnet50": NvidiaRecipe,
     "resnext101": ResNeXt101Recipe,
     "shufflenet": ShuffleNetRecipe,
+    "unet_industrial": UNetRecipe,
 }

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 
 class Recipe(ABC):
-    """An image classifier, and how it is trained."""
+    """A network for images, and how it is trained."""
 
     image_size: ClassVar[int]
     classes: ClassVar[int]
