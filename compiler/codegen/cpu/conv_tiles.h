@@ -42,20 +42,20 @@ struct ConvGeometry {
   int64_t pixels() const { return images * rows.outputs * columns.outputs; }
 };
 
-/// A split of the output pixels. A tile is some whole images or some whole rows of one image, so
-/// its pixels follow one another in memory.
+/// A split of the output pixels. A tile is some whole images, some whole rows of one image or, in a
+/// wide image, a rectangle. One at the right edge is numbered and multiplied as if it were whole.
 struct PixelTiles {
   Blocks images;
   Blocks rows;
-  int64_t columns;
+  Blocks columns;
 
-  /// Tiles of at most `limit` pixels (but a row at least) that waste little when rounded up to a
+  /// Tiles of at most `limit` pixels that waste little when rounded up to a
   /// multiple of `unit`.
   static PixelTiles choose(const ConvGeometry& conv, int64_t limit, int64_t unit);
 
-  int64_t count() const { return images.count() * rows.count(); }
+  int64_t count() const { return images.count() * rows.count() * columns.count(); }
   int64_t rowsPerTile() const { return images.blockSize * rows.blockSize; }
-  int64_t pixelsPerTile() const { return rowsPerTile() * columns; }
+  int64_t pixelsPerTile() const { return rowsPerTile() * columns.blockSize; }
 };
 
 /// One of the tiles, chosen at run time.
@@ -65,8 +65,11 @@ public:
 
   const Block& images() const { return images_; }
   const Block& rows() const { return rows_; }
+  const Block& columns() const { return columns_; }
   mlir::Value rowCount() const { return kernel_.code().mul(images_.length, rows_.length); }
-  mlir::Value pixelCount() const { return kernel_.code().mul(rowCount(), tiles_.columns); }
+  mlir::Value pixelCount() const {
+    return kernel_.code().mul(rowCount(), tiles_.columns.blockSize);
+  }
 
   /// `pixel` counts within the tile, and `channel` within the group.
   using Visitor = llvm::function_ref<void(Point& point, mlir::Value pixel, Coord channel)>;
@@ -78,6 +81,7 @@ private:
   PixelTiles tiles_;
   Block images_;
   Block rows_;
+  Block columns_;
 };
 
 /// A copy in scratch memory of the input that a tile reads, for one block of channels. Padding is

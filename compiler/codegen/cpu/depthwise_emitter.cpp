@@ -106,6 +106,12 @@ void emitDepthwiseFilterGrad(KernelBuilder& kernel, ConvFilterGradOp grad) {
   int64_t stride = tiles.channels.blockSize;
   SmallVector<int64_t> taps = llvm::to_vector(llvm::seq(tiles.conv.taps()));
 
+  auto clear = [&](Value memory, int64_t count) {
+    kernel.forEachVector(kernel.whole(count), [&](Coord at, Value mask) {
+      kernel.store(memory, at, code.zero(element), mask);
+    });
+  };
+
   auto multiply = [&](const FilterGradTask& task) {
     const Block& channels = task.outputs;
     auto sumCount = static_cast<int64_t>(llvm::alignTo(taps.size(), tiles.lanes)) * stride;
@@ -113,13 +119,14 @@ void emitDepthwiseFilterGrad(KernelBuilder& kernel, ConvFilterGradOp grad) {
     Value patch = kernel.allocateScratch(element, tiles.patch.size());
     Value gradient = kernel.allocateScratch(element, tiles.pixels.pixelsPerTile() * stride);
     Value offsets = kernel.table(tiles.patch.pixelOffsets());
-    kernel.forEachVector(kernel.whole(sumCount), [&](Coord at, Value mask) {
-      kernel.store(sums, at, code.zero(element), mask);
-    });
+    clear(sums, sumCount);
 
     kernel.forEach(task.share, [&](Value number) {
       PixelTile pixels(kernel, tiles.pixels, number);
       tiles.patch.fill(kernel, patch, grad.getInput(), pixels, task.group, channels);
+      // What lies beyond the right edge must add nothing.
+      code.when(code.below(pixels.columns().length, tiles.pixels.columns.blockSize),
+                [&] { clear(gradient, tiles.pixels.pixelsPerTile() * stride); });
       pixels.forEachVector(task.group, 1, channels, [&](Point& point, Value pixel, Coord channel) {
         Value row =
             code.advance(gradient, element, code.sub(code.mul(pixel, stride), channels.begin));

@@ -88,10 +88,10 @@ private:
         rowOffsets.push_back(patch_.tapOffset(tap) + channel);
     rowOffsets.resize(llvm::alignTo(rowOffsets.size(), tile_.rows));
     // A run is a row of pixels, or the whole tile where a window is one pixel.
-    bool oneRun = conv_.taps() == 1;
+    bool oneRun = conv_.taps() == 1 && pixels_.columns.count() == 1;
     SmallVector<int32_t> runOffsets;
     for (int64_t row = 0; row < (oneRun ? 1 : pixels_.rowsPerTile()); ++row)
-      runOffsets.push_back(patch_.pixelOffset(row * pixels_.columns));
+      runOffsets.push_back(patch_.pixelOffset(row * pixels_.columns.blockSize));
 
     auto sumRows = static_cast<int64_t>(llvm::alignTo(rowOffsets.size(), tile_.lanes));
     Value sums = kernel_.allocateScratch(element_, sumRows * sumStride_);
@@ -102,7 +102,7 @@ private:
                          .rows = code_.mul(inputs.length, conv_.taps()),
                          .runOffsets = kernel_.table(runOffsets),
                          .aStepStride = code_.index(conv_.columns.patchStride() * pixelStride_),
-                         .bRunStride = code_.index(pixels_.columns * tile_.width()),
+                         .bRunStride = code_.index(pixels_.columns.blockSize * tile_.width()),
                          .cRowStride = code_.index(sumStride_)};
 
     kernel_.forEach(share, [&](Value number) {
@@ -110,7 +110,7 @@ private:
       patch_.fill(kernel_, product.a, op_.getInput(), pixels, group, inputs);
       packGradient(panels, pixels, group, outputs);
       product.runs = oneRun ? code_.index(1) : pixels.rowCount();
-      product.steps = oneRun ? pixels.pixelCount() : code_.index(pixels_.columns);
+      product.steps = oneRun ? pixels.pixelCount() : pixels.columns().length;
       product.accumulate = code_.below(share.begin, number);
       code_.loop(code_.index(0), outputs.length, tile_.width(), [&](Value channel) {
         product.b = code_.advance(panels, element_, code_.mul(channel, pixels_.pixelsPerTile()));

@@ -36,7 +36,8 @@ public:
         tiles_(PixelTiles::choose(squares_, kMaxSquares, tile_.rows)),
         pixels_{tiles_.images,
                 {conv_.rows.outputs, kOutputs * tiles_.rows.blockSize},
-                conv_.columns.outputs},
+                {conv_.columns.outputs,
+                 std::min(conv_.columns.outputs, kOutputs * tiles_.columns.blockSize)}},
         rows_(static_cast<int64_t>(llvm::alignTo(tiles_.pixelsPerTile(), tile_.rows))),
         inputStride_(staggeredStride(
             static_cast<int64_t>(llvm::alignTo(conv_.inputChannels, tile_.lanes)), tile_.lanes)),
@@ -112,13 +113,13 @@ private:
 
   void transformProducts(Value products, const PixelTile& squares, const PixelTile& pixels,
                          Value sums) {
-    int64_t width = pixels_.columns;
+    int64_t width = pixels_.columns.blockSize;
     code_.loop(squares.rowCount(), [&](Value row) {
       // Only a tile of whole images has more than one.
       Value image = code_.div(row, tiles_.rows.blockSize);
       Value top = code_.mul(code_.rem(row, tiles_.rows.blockSize), kOutputs);
       Value first = code_.mul(code_.add(code_.mul(image, conv_.rows.outputs), top), width);
-      code_.loop(code_.index(tiles_.columns), [&](Value column) {
+      code_.loop(code_.index(tiles_.columns.blockSize), [&](Value column) {
         Value left = code_.mul(column, kOutputs);
         SmallVector<Value> places;
         for (int64_t y = 0; y < kOutputs; ++y)
@@ -129,7 +130,7 @@ private:
                                        code_.index(spareRow()));
             places.push_back(at(sums, code_.mul(pixel, sumStride_)));
           }
-        Value square = code_.add(code_.mul(row, tiles_.columns), column);
+        Value square = code_.add(code_.mul(row, tiles_.columns.blockSize), column);
         transformPanel(at(products, code_.mul(square, tile_.width())), places);
       });
     });
