@@ -140,10 +140,11 @@ def test_predictions_say_where_the_defects_are(artifact, scene, tmp_path):
 
 
 @pytest.mark.slow
-def test_it_fits_the_defective_images_of_the_dagm_sample(compile_model, tmp_path):
-    data = shared_data("dagm/Class1")
-    artifact = compile_model(MODEL, "--target", "cpu", image_size=128)
-    options = ["--data", data, "--eval-data", data / "Train"]
+@pytest.mark.parametrize("name", ["Class1", "Class2", "Class4"])
+def test_it_fits_the_defective_images_of_the_dagm_sample(compile_model, name, tmp_path):
+    data = shared_data(f"dagm/{name}")
+    artifact = compile_model(MODEL, "--target", "cpu", image_size=128, batch=3)
+    options = ["--data", data, "--eval-data", data / "Train", "--epochs", 2]
     tbrun(artifact, *options, "--out", tmp_path, timeout=3600)
     scores = read_summary(tmp_path)["eval"]
     assert scores["defect_dice"] > 0.7
