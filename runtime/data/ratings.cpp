@@ -109,16 +109,16 @@ class PairDataset final : public RatingsDataset {
 public:
   PairDataset(IndexReader& index, const DataSpec& spec)
       : RatingsDataset(index), negatives_(argumentsOf(spec).integer("negatives", 0, kMaxCount)) {
-    users_.reserve(ratings.items.size());
-    for (int32_t user = 0; user < std::ssize(ratings.userIds); ++user)
-      users_.resize(ratings.starts[user + 1], user);
+    for (int64_t rating = 0; rating < ratingCount(); rating += kSignpostGap)
+      signposts_.push_back(userOf(rating, signposts_.empty() ? 0 : signposts_.back()));
   }
 
-  int64_t size() const override { return std::ssize(users_) * (1 + negatives_); }
+  int64_t size() const override { return ratingCount() * (1 + negatives_); }
 
   void read(int64_t sample, Random random, Destinations inputs) const override {
-    const bool isRated = sample < std::ssize(users_);
-    put(inputs[User], 0, users_[sample % users_.size()]);
+    const bool isRated = sample < ratingCount();
+    const int64_t rating = sample % ratingCount();
+    put(inputs[User], 0, userOf(rating, signposts_[rating / kSignpostGap]));
     put(inputs[Item], 0,
         isRated ? ratings.items[sample] : static_cast<int32_t>(random.below(itemCount())));
     put<int32_t>(inputs[Label], 0, isRated ? 1 : 0);
@@ -129,14 +129,26 @@ public:
   }
 
   std::string description() const override {
-    return fmt::format("{} with {} each, from {}: {}", counted(users_.size(), "rating", "ratings"),
+    return fmt::format("{} with {} each, from {}: {}", counted(ratingCount(), "rating", "ratings"),
                        counted(negatives_, "negative", "negatives"), file, summary);
   }
 
 private:
+  /// A table of every rating's user would cost each sample a wait for memory.
+  static constexpr int64_t kSignpostGap = 128;
+
+  int64_t ratingCount() const { return std::ssize(ratings.items); }
+
+  /// Searches on from `user`.
+  int32_t userOf(int64_t rating, int32_t user) const {
+    while (ratings.starts[user + 1] <= rating)
+      ++user;
+    return user;
+  }
+
   int64_t negatives_;
-  /// Of each training rating.
-  std::vector<int32_t> users_;
+  /// The user of every so many training ratings.
+  std::vector<int32_t> signposts_;
 };
 
 /// For each user, items that are not among the user's training items, and last the held-out one.
