@@ -46,7 +46,8 @@ class Outcome:
 def train_in_pytorch(recipe, start, dtype):
     network = copy.deepcopy(start.network).to(dtype)
     trainer = Trainer(recipe, network)
-    images, labels = start.images.to(dtype).split(start.batch), start.labels.split(start.batch)
+    inputs = start.images.to(dtype) if start.images.is_floating_point() else start.images
+    images, labels = inputs.split(start.batch), start.labels.split(start.batch)
     rates = []
     for step in range(UPDATES):
         epoch, index = divmod(step, len(images))
