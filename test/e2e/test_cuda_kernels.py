@@ -15,8 +15,8 @@ from stand_ins import TEST_BIN, read_reports, require_cuda
 SHIPPED = sorted(MODELS.glob("*.tb"))
 # In a large batch, threads take the most at once.
 BATCH = 256
-# For models whose tensors would be too large at that.
-BATCHES = {"unet_industrial": 64}
+# For models whose tensors would be too large at that, or too small for their real kernels.
+BATCHES = {"ncf": 1_048_576, "unet_industrial": 64}
 
 
 def ptxas():
