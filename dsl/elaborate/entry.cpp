@@ -139,6 +139,8 @@ Tensor Entry::declareVariable(Declaration kind, const std::string& name,
                      "`conv@\"layer{i}\"(x, 8)`");
   }
   const llvm::SaveAndRestore initializing(initializing_, name);
+  // All turns of a loop around it share one first value.
+  const llvm::SaveAndRestore turns(turns_, {});
   const std::string what = fmt::format("the first value of `{}`", name);
   const Tensor start = toTensor(graph_, initializer(), what);
   if (isParam && !isFloat(start.dtype()))
@@ -334,10 +336,10 @@ Tensor Entry::randomKey(bool isShared) {
   const std::string& path = isInitializer ? initializing_ : trace_.path;
   const std::string site = fmt::format("{} {}", path, draws_[path]++);
   const auto hash = static_cast<int64_t>(llvm::xxh3_64bits(site) >> 1);
+  const List turns(std::vector<Value>(turns_.begin(), turns_.end()));
   if (isInitializer)
-    return stepTensor("first_key", {hash});
-  return stepTensor("step_key", {hash, isShared || inOptimizer_,
-                                 List(std::vector<Value>(turns_.begin(), turns_.end()))});
+    return stepTensor("first_key", {hash, turns});
+  return stepTensor("step_key", {hash, isShared || inOptimizer_, turns});
 }
 
 Tensor Entry::sumOverRanks(const Tensor& value) {

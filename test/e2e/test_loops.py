@@ -11,8 +11,8 @@ import nn, optim, data
 const batch = 2
 train {
   input x = tensor_set([floats()])
-  param w = 0.0
-  minimize w * x with sgd(rate: 0.1)
+  param w = scan(iota([4]), none, fn(_, i) { [none, normal([2])] })[1]
+  minimize sum(w) * x with sgd(rate: 0.1)
   let inner = fn(_, i) { [none, scan(iota([3]), none, fn(_, j) { [none, uniform([batch])] })[1]] }
   predict draws = transpose(scan(iota([4]), none, inner)[1], [2, 0, 1])
 }
@@ -38,7 +38,9 @@ train {
 
 def test_each_turn_draws_anew(runner, tmp_path):
     data = tiny.save({"x": np.zeros(2, np.float32)}, tmp_path / "data.safetensors")
-    weights = tiny.save({"w": np.zeros((), np.float32)}, tmp_path / "weights.safetensors")
+    runner(DRAWS)("--data", data, "--out", tmp_path / "start")
+    assert len(np.unique(tiny.read_weights(tmp_path / "start")["w"])) == 8
+    weights = tmp_path / "start" / "weights.safetensors"
     runner(DRAWS)("--mode", "predict", "--data", data, "--init", weights, "--out", tmp_path / "run")
     draws = np.array([line["draws"] for line in tiny.read_predictions(tmp_path / "run")])
     assert draws.shape == (2, 4, 3)
