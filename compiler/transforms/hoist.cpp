@@ -103,6 +103,12 @@ bool sumsOverRows(Operation* op) {
   return isa<ConvFilterGradOp>(op) || (isa<MatmulOp>(op) && rankOf(op->getResult(0)) == 2);
 }
 
+/// Whether stacking the op's operands in each turn moves fewer bytes than adding to a sum does.
+bool isCheaperStacked(Operation* op) {
+  return byteSize(op->getOperand(0).getType()) + byteSize(op->getOperand(1).getType()) <=
+         2 * byteSize(op->getResult(0).getType());
+}
+
 /// Whether `term` is a sum of such ops, perhaps rearranged, that nothing else uses.
 bool isSumOfProducts(ScanOp loop, Value term) {
   Operation* op = term.getDefiningOp();
@@ -110,7 +116,7 @@ bool isSumOfProducts(ScanOp loop, Value term) {
     return false;
   if (isa<AddOp>(op) || (rearrangedSource(loop, term) && isa<FloatType>(elementType(term))))
     return llvm::all_of(op->getOperands(), [&](Value part) { return isSumOfProducts(loop, part); });
-  return sumsOverRows(op) && isa<FloatType>(elementType(term));
+  return sumsOverRows(op) && isa<FloatType>(elementType(term)) && isCheaperStacked(op);
 }
 
 /// Each op that `isSumOfProducts` allows is linear, so its sum is the same op of longer operands.

@@ -73,6 +73,22 @@ func.func @running_sum_stays(%ws: tensor<5x4x4xf32>, %start: !w) -> !w {
   return %last : !w
 }
 
+// Outside the loop, the large operand would be repeated for every turn.
+// CHECK-LABEL: @small_sum_stays
+//  CHECK-NEXT: tb.scan 5
+//       CHECK: tb.matmul
+//       CHECK: tb.yield
+func.func @small_sum_stays(%first: !h, %w: !w) -> !h {
+  %last:2 = tb.scan 5 from %first, %first : (!h, !h) -> (!h, !h) {
+  ^bb0(%h: !h, %total: !h):
+    %next = tb.sin %h : !h
+    %term = tb.matmul %h, %w : (!h, !w) -> !h
+    %more = tb.add %total, %term : !h
+    tb.yield %next, %more : !h, !h
+  }
+  return %last#1 : !h
+}
+
 // CHECK-LABEL: @unused_results
 //  CHECK-NEXT: tb.scan 5 from %{{[^ ,]+}} : (tensor<2x4xf32>) -> tensor<2x4xf32>
 //  CHECK-NEXT: ^bb0
