@@ -1,5 +1,6 @@
 #include "runtime/checkpoint/snapshot.h"
 
+#include "runtime/comm/agreement.h"
 #include "runtime/support/error.h"
 
 #include <fmt/ranges.h>
@@ -38,6 +39,10 @@ std::string spell(ElementType type, std::span<const int64_t> shape) {
   return fmt::format("{}{}", elementName(type), formatShape(shape));
 }
 
+bool fits(const TensorView& tensor, const Variable& variable, int ranks) {
+  return tensor.type == elementType(variable.dtype) && tensor.shape == savedShape(variable, ranks);
+}
+
 } // namespace
 
 uint64_t Snapshot::memoryBytes(const Artifact& artifact, const Communicator& communicator) {
@@ -72,15 +77,15 @@ void checkSameModel(const Artifact& artifact, const NamedTensors& tensors, int s
   NamedTensors rest = tensors;
   for (const Variable& variable : savedVariables(artifact)) {
     const auto tensor = rest.extract(variable.name);
-    if (variable.perRank && savedRanks != ranks)
+    if (variable.perRank && (savedRanks != ranks || tensor))
       continue;
     const std::string wanted = spell(elementType(variable.dtype), savedShape(variable, ranks));
     if (!tensor)
       differences.push_back(fmt::format("it lacks `{}`, which is {}", variable.name, wanted));
-    else if (const std::string found = spell(tensor.mapped().type, tensor.mapped().shape);
-             found != wanted)
-      differences.push_back(
-          fmt::format("`{}` is {} there and {} here", variable.name, found, wanted));
+    else if (!fits(tensor.mapped(), variable, ranks))
+      differences.push_back(fmt::format("`{}` is {} there and {} here", variable.name,
+                                        spell(tensor.mapped().type, tensor.mapped().shape),
+                                        wanted));
   }
   for (const auto& [name, tensor] : rest)
     differences.push_back(fmt::format("this model has no `{}`", name));
@@ -96,7 +101,9 @@ std::vector<std::string> restoreState(const Artifact& artifact, const NamedTenso
                                       int savedRanks, Device& device, Communicator& communicator) {
   std::vector<std::string> leftAlone;
   for (const Variable& variable : savedVariables(artifact)) {
-    if (variable.perRank && savedRanks != communicator.ranks()) {
+    if (variable.perRank &&
+        !rootSays(communicator, communicator.isRoot() && savedRanks == communicator.ranks() &&
+                                    fits(tensors.at(variable.name), variable, savedRanks))) {
       leftAlone.push_back(variable.name);
       continue;
     }

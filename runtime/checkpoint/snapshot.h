@@ -39,8 +39,8 @@ void checkSameModel(const Artifact& artifact, const NamedTensors& tensors, int s
                     int ranks);
 
 /// Writes rank 0's `tensors`, which have passed `checkSameModel`, to the devices of all ranks. If
-/// the number of ranks has changed, their own state stays as it is; the result names those
-/// variables.
+/// the number of ranks has changed, or the shape of their own state, as with another batch, that
+/// state stays as it is; the result names those variables.
 std::vector<std::string> restoreState(const Artifact& artifact, const NamedTensors& tensors,
                                       int savedRanks, Device& device, Communicator& communicator);
 

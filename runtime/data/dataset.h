@@ -43,6 +43,10 @@ public:
 
   /// Whether training visits the samples in their own order instead of a shuffled one.
   virtual bool keepsOrder() const { return false; }
+
+  /// For data whose rows go on from one batch to the next, how many rows lie side by side. An epoch
+  /// of any other multiple would hand each row to another place in the batch.
+  virtual int64_t rowsSideBySide() const { return 1; }
 };
 
 struct IndexOptions {

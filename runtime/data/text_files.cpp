@@ -10,6 +10,7 @@
 #include "runtime/data/text.h"
 #include "runtime/support/digest.h"
 
+#include <array>
 #include <cstring>
 #include <regex>
 
@@ -37,9 +38,15 @@ std::optional<fs::path> findFile(const fs::path& folder, std::string_view split)
 
 std::optional<fs::path> findTrainingFile(const fs::path& folder, int depth = 0) {
   std::optional<fs::path> found = findFile(folder, "train|training");
-  for (const std::string& name : subfolderNames(folder))
-    if (!found && depth < kMaxDepth)
-      found = findTrainingFile(folder / name, depth + 1);
+  if (found || depth == kMaxDepth)
+    return found;
+  for (const std::string& name : subfolderNames(folder)) {
+    const std::optional<fs::path> below = findTrainingFile(folder / name, depth + 1);
+    if (found && below)
+      throw Error("both {} and {} are training texts; give the folder of one", found->string(),
+                  below->string());
+    found = found ? found : below;
+  }
   return found;
 }
 
@@ -98,14 +105,18 @@ public:
       : path_(index.readPath()), remark_(index.read()), ids_(index.read<std::vector<int32_t>>()),
         length_(lengthOf(spec)), stretches_(spec.batch * spec.ranks) {
     const int64_t words = std::ssize(ids_);
+    Digest digest = Digest().add(ids_);
     // Training drops what would leave a batch ragged. Evaluation scores each word but the first.
     if (spec.purpose == Purpose::Train) {
       stretchWords_ = words / stretches_;
       steps_ = (stretchWords_ - 1) / length_;
+      // Cut otherwise, it is other samples.
+      digest.add(std::array{stretches_, length_});
     } else {
       stretchWords_ = (words - 2) / stretches_ + 1;
       steps_ = words < 2 ? 0 : (stretchWords_ - 1) / length_ + 1;
     }
+    fingerprint_ = digest.value();
     if (steps_ < 1)
       throw Error("{} has {}, too few for one step of {} in each of {}; use fewer ranks, or "
                   "compile with a smaller -D batch",
@@ -140,8 +151,9 @@ public:
                        counted(stretches_, "stretch", "stretches"), remark_);
   }
 
-  uint64_t fingerprint() const override { return Digest().add(ids_).value(); }
+  uint64_t fingerprint() const override { return fingerprint_; }
   bool keepsOrder() const override { return true; }
+  int64_t rowsSideBySide() const override { return stretches_; }
 
 private:
   int64_t firstWordOf(int64_t sample) const {
@@ -155,6 +167,7 @@ private:
   int64_t stretches_;
   int64_t stretchWords_ = 0;
   int64_t steps_ = 0;
+  uint64_t fingerprint_ = 0;
 };
 
 bool recognisesText(const DataRequest& request) {

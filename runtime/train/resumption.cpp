@@ -183,8 +183,9 @@ void Resumption::restore(const Launch& launch, const Session& session) {
       restoreState(session.artifact, checkpoint_ ? checkpoint_->file.tensors() : NamedTensors(),
                    record_.launch.ranks, session.device, session.communicator);
   if (!fresh.empty())
-    session.log.warn("the number of ranks has changed, so each rank's own state starts afresh: {}",
-                     fmt::join(fresh, ", "));
+    session.log.warn(
+        "the ranks or their batch have changed, so each rank's own state starts afresh: {}",
+        fmt::join(fresh, ", "));
   applyChangedLossScale(session, record_.launch, launch);
   checkpoint_.reset();
 }

@@ -67,6 +67,11 @@ TrainingPlan planTraining(const Session& session, const Split* data, double epoc
     announceBenchmark(session);
   } else {
     checkEnoughData(session, *data);
+    if (const int64_t rows = data->dataset->rowsSideBySide(); plan.epochSamples % rows != 0)
+      throw Error(
+          "this data has {} rows that go on from one batch to the next, so an epoch must be "
+          "a multiple of that, not {} samples; change --epoch-size",
+          rows, plan.epochSamples);
     announceEpochs(session, plan);
     const int64_t end = start.steps + plan.recipeSteps - plan.stepAt(start.position);
     if (plan.steps > end)

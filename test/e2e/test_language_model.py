@@ -76,6 +76,18 @@ def test_a_run_resumes_with_its_recurrent_state(model, corpus, tmp_path):
     assert tiny.weight_bytes(tmp_path / "broken") == tiny.weight_bytes(tmp_path / "whole")
 
 
+def test_a_run_goes_on_with_another_cut_only_if_allowed(build, model, corpus, tmp_path):
+    options = ["--data", corpus, "--out", tmp_path]
+    tbrun(model, *options, "--steps", 3)
+    other = [build(MODEL, **SMALL | {"batch": 1}), *options, "--steps", 6, "--accumulate", 3]
+    assert_fails(tbrun(*other, check=False), "--allow-change data")
+    assert "starts afresh: lstm.0.h" in tbrun(*other, "--allow-change", "data").stderr
+
+
+def test_an_epoch_cannot_end_between_the_rows_of_a_batch(model, corpus):
+    assert_fails(tbrun(model, "--data", corpus, "--epoch-size", 10, check=False), "has 3 rows")
+
+
 @pytest.mark.parametrize("precision", ["f32", "bf16"])
 def test_a_gpu_agrees_with_the_cpu(compile_cuda, corpus, precision):
     model = compile_cuda(MODEL, "--precision", precision, *SMALL_OPTIONS)

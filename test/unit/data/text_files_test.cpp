@@ -94,6 +94,9 @@ TEST_F(TextFiles, NamesWhatIsWrong) {
   write("short.txt", "a b\n");
   write("blank.txt", "\n \n");
   write("archive.tgz", std::string_view("a\nb\0c", 5));
+  write("two/a/train.txt", kText);
+  write("two/b/train.txt", kText);
+  EXPECT_THAT(errorOf("two"), HasSubstr("b/train.txt are training texts"));
   EXPECT_THAT(errorOf("none"), HasSubstr("holds no training text"));
   EXPECT_THAT(errorOf("short.txt"), HasSubstr("3 words, too few for one step of 2 in each of 2"));
   EXPECT_THAT(errorOf("blank.txt"), HasSubstr("0 words"));
