@@ -61,8 +61,9 @@ bool isScore(std::string_view text) {
   });
 }
 
+/// With no header to tell, a further cell may be the rest of a rating with a decimal comma.
 bool isRow(std::span<const std::string> cells) {
-  return cells.size() > Time && parseInteger(cells[User]) && parseInteger(cells[Item]) &&
+  return cells.size() == Time + 1 && parseInteger(cells[User]) && parseInteger(cells[Item]) &&
          parseTime(cells[Time]);
 }
 

@@ -111,6 +111,7 @@ Table::Table(const std::filesystem::path& path, TableLayout layout)
 
 void Table::findStart() {
   std::vector<Title> titles;
+  std::vector<Title> comments;
   size_t tried = 0;
   while (const std::optional<std::string_view> line = lines_.next()) {
     if (trim(*line).empty())
@@ -123,13 +124,20 @@ void Table::findStart() {
         cells_.clear();
       if (takeAsHeader())
         return;
-      if (isFiller(trim(*line)))
+      if (isFiller(trim(*line))) {
+        if (trim(*line).starts_with('#') && separator != " ")
+          comments.push_back(
+              {lines_.number(), *line, separator, cells_.size(), missingFrom(cells_, layout_)});
         continue;
+      }
       if (layout_.isRow != nullptr && layout_.isRow(cells_)) {
         // What has cells too is a damaged row, or names columns that may be in another order.
         for (const Title& title : titles)
           if (title.separator == separator && title.cells > 1)
             failAsHeader(lines_.path(), title);
+        for (const Title& comment : comments)
+          if (comment.separator == separator && comment.cells == cells_.size())
+            failAsHeader(lines_.path(), comment);
         return takeAsFirstRow();
       }
       titles.push_back(
@@ -146,6 +154,7 @@ void Table::findStart() {
 bool Table::takeAsHeader() {
   if (!missingFrom(cells_, layout_).empty())
     return false;
+  places_.clear();
   for (const TableLayout::Column& column : layout_.columns) {
     const std::vector<size_t> places = placesOf(column, cells_);
     if (places.size() > 1)
@@ -157,7 +166,17 @@ bool Table::takeAsHeader() {
   return true;
 }
 
+bool Table::replacesHeader(std::string_view line) {
+  const auto* found = std::ranges::find_if(kSeparators, [&](std::string_view separator) {
+    return split(line, separator, cells_) && takeAsHeader();
+  });
+  if (found != kSeparators.end())
+    separator_ = *found;
+  return found != kSeparators.end();
+}
+
 void Table::takeAsFirstRow() {
+  hasRows_ = true;
   for (size_t column = 0; column < layout_.columns.size(); ++column)
     places_.push_back(column);
   width_ = std::max(cells_.size(), places_.size());
@@ -172,6 +191,9 @@ bool Table::next() {
       continue;
     if (line->size() > kMaxLineBytes)
       throw Error("{}: the line is over the limit of {} KiB", where(), kMaxLineBytes >> 10);
+    if (!hasRows_ && replacesHeader(*line))
+      continue;
+    hasRows_ = true;
     if (!split(*line, separator_, cells_))
       throw Error("{}: a quote is not closed in {}", where(), shown(*line));
     // A separator within a cell, as in an unquoted 1,234, would move the others.

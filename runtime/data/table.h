@@ -57,6 +57,8 @@ private:
 
   void findStart();
   bool takeAsHeader();
+  /// A title that happens to name every column passes for the header until the real one follows.
+  bool replacesHeader(std::string_view line);
   void takeAsFirstRow();
 
   TableLayout layout_;
@@ -66,6 +68,7 @@ private:
   std::vector<size_t> places_;
   /// The most cells that a row may have.
   size_t width_ = 0;
+  bool hasRows_ = false;
   std::vector<std::string> cells_;
   /// Whether `cells_` is a row that `next` has yet to give.
   bool isAhead_ = false;

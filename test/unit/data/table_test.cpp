@@ -38,9 +38,11 @@ TEST_F(TableTest, IsTheSameHoweverItWasSaved) {
            "firstName,age,town\nAnn,31,Rome\nBo,7,\n",
            "\xEF\xBB\xBF\"First Name\";\"AGE\";\"Town\"\r\n\"Ann\";\"31\";\"Rome\"\r\nBo;7",
            "town|years|id|first_name\rRome|31|1|Ann\r|7|2|Bo\r",
-           "sep=,\nPeople, this year\n\nfirstName , age, town,\nAnn, 31.0,\xC2\xA0Rome,\n \nBo,7\n,,,",
+           "sep=,\nPeople, this year\n\nfirstName , age, town,\nAnn, 31.0,\xC2\xA0Rome,\n "
+           "\nBo,7\n,,,",
            "```\n| firstName | age | town |\n|:--|--|--|\n| Ann | 31 | Rome |\n| Bo | 7 | |\n```",
            "firstName  age  town\nAnn   31  Rome\nBo  7\n", "Ann::31::Rome\nBo::7\n",
+           "By firstName, age and town\n\ntown;age;firstName\nRome;31;Ann\n;7;Bo",
            "All the people,,\nAnn,31,Rome\nBo,7\n",
            std::string(reinterpret_cast<const char*>(wide.data()), 2 * wide.size())})
     EXPECT_THAT(rowsOf(text), ElementsAre("Ann/31/Rome", "Bo/7/")) << text;
@@ -65,6 +67,11 @@ TEST_F(TableTest, FaultsNameTheLine) {
 TEST_F(TableTest, ADamagedFirstRowIsNoTitle) {
   allowNoHeader();
   expectFault("Ann::3l::Rome\nBo::7", "t.csv:1: `Ann::3l::Rome` is not a row");
+}
+
+TEST_F(TableTest, ACommentThatNamesOtherColumnsIsNotPassedOver) {
+  allowNoHeader();
+  expectFault("# name,zip,born\nAnn,31,Rome\n", "t.csv:1: `# name,zip,born` is not a row");
 }
 
 TEST_F(TableTest, HasLimits) {
