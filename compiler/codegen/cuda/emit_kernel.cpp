@@ -56,9 +56,12 @@ SmallVector<Access> accessesOf(FusionOp fusion) {
 }
 
 /// Such a kernel is over at once, and needs many threads to hide its reads. One with loops or
-/// branches holds more values across them, and ptxas would spill some to fit as many threads.
-bool isStraightLine(FusionOp fusion) {
+/// branches, or with many tensors, holds more values at once, and ptxas would spill some to fit as
+/// many threads.
+bool isLight(FusionOp fusion) {
+  constexpr size_t kFewTensors = 10;
   return findHero(fusion) == nullptr &&
+         fusion.getNumOperands() + fusion.getNumResults() <= kFewTensors &&
          llvm::none_of(*fusion.getBody(), llvm::IsaPred<PadOp, ConcatOp, GatherOp, OverlapAddOp>);
 }
 
@@ -184,7 +187,7 @@ FailureOr<KernelInfo> emitKernel(FusionOp fusion, StringRef name, const GpuLevel
   if (isLibraryCall(hero))
     return describeLibraryCall(hero);
   KernelSignature signature{name, accessesOf(fusion),
-                            /*takesAllRegisters=*/!isStraightLine(fusion)};
+                            /*takesAllRegisters=*/!isLight(fusion)};
   if (std::ssize(signature.pointers) > kMaxArguments)
     return emitErrorAtLine(fusion.getLoc())
            << "this takes " << fusion.getNumOperands() << " tensors at once, and a GPU kernel has "
