@@ -34,7 +34,7 @@ inline ConvMethod chooseConvMethod(DimsRef filter, DimsRef output, DimsRef strid
   // With fewer channels or pixels, the transforms cost what the products save.
   constexpr int64_t kMinChannels = 12;
   constexpr int64_t kMinSide = 4;
-  // A tile's transformed input is held for all channels, and summed in one go.
+  // A tile's transformed input is held for all channels.
   constexpr int64_t kMaxInputChannels = 1024;
 
   if (factor.isInteger())

@@ -24,6 +24,9 @@ using winograd::kOutputs;
 constexpr int64_t kMaxSquares = 64;
 constexpr int64_t kMaxPatchChannels = 128;
 constexpr int64_t kMaxOutputChannels = 256;
+/// The most terms that the register tile sums in one go. The output's transform magnifies the
+/// rounding error of a long sum.
+constexpr int64_t kMaxDepth = 128;
 
 class WinogradEmitter {
 public:
@@ -94,20 +97,29 @@ private:
                          .rows = squares.pixelCount(),
                          .runOffsets = kernel_.table({0}),
                          .runs = code_.index(1),
-                         .steps = code_.index(conv_.inputChannels),
                          .aStepStride = code_.index(1),
                          .bRunStride = code_.index(0),
-                         .cRowStride = code_.index(tile_.width()),
-                         .accumulate = code_.constant(code_.builder().getBoolAttr(false))};
+                         .cRowStride = code_.index(tile_.width())};
     Value panel =
         code_.add(code_.mul(group, shapeOf(op_.getFilter())[1]), code_.div(channel, tile_.width()));
+    const Blocks depths = Blocks::atMost(conv_.inputChannels, kMaxDepth);
+    const bool outgrowsCache = byteSize(op_.getFilter().getType()) > kernel_.level().cacheBytes;
     code_.loop(code_.index(kPlanes), [&](Value plane) {
-      product.a = at(input, code_.mul(plane, inputPlane_));
-      product.b = at(kernel_.addressOf(op_.getFilter()),
-                     code_.mul(code_.add(code_.mul(panel, kPlanes), plane),
-                               conv_.inputChannels * tile_.width()));
+      Value firstRow = code_.mul(code_.add(code_.mul(panel, kPlanes), plane), conv_.inputChannels);
+      auto filterAt = [&](Value row) {
+        return at(kernel_.addressOf(op_.getFilter()),
+                  code_.mul(code_.add(firstRow, row), tile_.width()));
+      };
       product.c = at(products, code_.mul(plane, productPlane_));
-      emitPanelProduct(kernel_, tile_, element_, product);
+      code_.loop(code_.index(depths.count()), [&](Value number) {
+        Block depth = kernel_.block(depths, number);
+        product.a = at(input, code_.add(code_.mul(plane, inputPlane_), depth.begin));
+        product.b = filterAt(depth.begin);
+        product.nextB = outgrowsCache ? filterAt(depth.end) : Value();
+        product.steps = depth.length;
+        product.accumulate = code_.below(code_.index(0), number);
+        emitPanelProduct(kernel_, tile_, element_, product);
+      });
     });
   }
 
