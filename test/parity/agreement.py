@@ -55,7 +55,11 @@ def train_in_pytorch(recipe, start, dtype):
         loss = trainer.step(images[index], labels[index], rates[-1])
         if step == 0:
             first_loss = torch.tensor(loss, dtype=torch.float64)
-            gradients = {name: weight.grad.clone() for name, weight in network.named_parameters()}
+            gradients = {
+                name: weight.grad.clone()
+                for name, weight in network.named_parameters()
+                if weight.requires_grad
+            }
     weights = {name: x for name, x in network.state_dict().items() if x.is_floating_point()}
     return Outcome({"loss": first_loss}, gradients, weights, rates)
 
