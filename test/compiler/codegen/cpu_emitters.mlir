@@ -79,16 +79,16 @@ func.func @update() {
 //      CHECK-NOT: vector.fma
 //          CHECK: call @product_6x16xf32
 //      CHECK-NOT: vector.fma
-tb.variable state @a : tensor<9x20xf32>
+tb.variable state @a : tensor<11x20xf32>
 tb.variable state @b : tensor<20x32xf32>
 tb.variable state @c : tensor<32x64xf32>
-tb.variable state @d : tensor<9x64xf32>
+tb.variable state @d : tensor<11x64xf32>
 func.func @update() {
-  %a = tb.load @a : tensor<9x20xf32>
+  %a = tb.load @a : tensor<11x20xf32>
   %b = tb.load @b : tensor<20x32xf32>
   %c = tb.load @c : tensor<32x64xf32>
-  %ab = tb.matmul %a, %b : (tensor<9x20xf32>, tensor<20x32xf32>) -> tensor<9x32xf32>
-  %d = tb.matmul %ab, %c : (tensor<9x32xf32>, tensor<32x64xf32>) -> tensor<9x64xf32>
-  tb.store @d, %d : tensor<9x64xf32>
+  %ab = tb.matmul %a, %b : (tensor<11x20xf32>, tensor<20x32xf32>) -> tensor<11x32xf32>
+  %d = tb.matmul %ab, %c : (tensor<11x32xf32>, tensor<32x64xf32>) -> tensor<11x64xf32>
+  tb.store @d, %d : tensor<11x64xf32>
   return
 }
