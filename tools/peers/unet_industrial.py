@@ -22,10 +22,10 @@ class Block(nn.Module):
         self.relu = nn.ReLU(inplace=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.relu(self.conv2(self.relu(self.conv1(x))))
+        y: Tensor = self.relu(self.conv2(self.relu(self.conv1(x))))
         if self.up:
-            x = self.relu(self.up(pad(interpolate(x, scale_factor=2), (0, 1, 0, 1))))
-        return x
+            y = self.relu(self.up(pad(interpolate(y, scale_factor=2), (0, 1, 0, 1))))
+        return y
 
 
 class Output(Block):
@@ -59,10 +59,10 @@ class TinyUNet(nn.Module):
         for block in self.input, self.down1, self.down2, self.down3:
             skips.append(block(x))
             x = self.pool(skips[-1])
-        x = self.bottleneck(x)
+        y: Tensor = self.bottleneck(x)
         for block in self.up1, self.up2, self.up3, self.output:
-            x = block(torch.cat([x, skips.pop()], 1))
-        return x
+            y = block(torch.cat([y, skips.pop()], 1))
+        return y
 
 
 class CenteredRMSProp(torch.optim.Optimizer):
