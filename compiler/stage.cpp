@@ -33,7 +33,7 @@ bool belongsTo(Stage stage, bool isForGpu, Operation* op) {
     return isForGpu;
   if (isa<FusionOp>(op))
     return isa<FusionOp>(op->getParentOp()) ? isForGpu : stage >= Stage::Fused;
-  if (isa<AllReduceStartOp, AllReduceWaitOp, CopyOp>(op))
+  if (isa<AllReduceStartOp, AllReduceWaitOp, AllGatherStartOp, AllGatherWaitOp, CopyOp>(op))
     return stage >= Stage::Scheduled;
   return isa<func::ReturnOp>(op) || isa<TbDialect>(op->getDialect());
 }

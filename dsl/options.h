@@ -10,6 +10,8 @@ namespace tb::dsl {
 constexpr std::string_view kScalingModule = "scaling";
 constexpr std::string_view kClippingModule = "clipping";
 constexpr std::string_view kEmaModule = "ema";
+/// `-D compress` loads this one.
+constexpr std::string_view kCompressModule = "compress";
 
 /// What a command line changes about a program.
 struct Options {

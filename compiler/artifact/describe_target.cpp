@@ -87,8 +87,34 @@ schema::AllReduceStartT describeStart(AllReduceStartOp op, uint32_t id, int64_t 
   return start;
 }
 
+/// Of the ops that start collectives.
+using Ids = DenseMap<Operation*, uint32_t>;
+
+uint32_t addId(Operation* start, Ids& ids) {
+  return ids.try_emplace(start, static_cast<uint32_t>(ids.size())).first->second;
+}
+
+uint32_t idOfWait(Operation* wait, const Ids& ids) {
+  return ids.at(wait->getOperand(0).getDefiningOp());
+}
+
+schema::AllGatherStartT describeStart(AllGatherStartOp op, uint32_t id) {
+  schema::AllGatherStartT start;
+  start.id = id;
+  for (Value input : op.getInputs())
+    start.spans.push_back(toSchema(spanOf(input)));
+  return start;
+}
+
+schema::ReceiveT describeReceive(OpResult gathered, const Ids& ids) {
+  schema::ReceiveT receive;
+  receive.id = idOfWait(gathered.getOwner(), ids);
+  receive.span = gathered.getResultNumber();
+  return receive;
+}
+
 void addSteps(Block& block, const KernelTable& kernels, int64_t alignment, schema::EntryT& entry) {
-  DenseMap<Operation*, uint32_t> ids;
+  Ids ids;
   for (Operation& op : block) {
     if (auto fusion = dyn_cast<FusionOp>(op)) {
       append(entry.steps).action.Set(describeLaunch(fusion, kernels));
@@ -99,19 +125,27 @@ void addSteps(Block& block, const KernelTable& kernels, int64_t alignment, schem
         addCopy(first, last, entry);
       schema::StepT& step = append(entry.steps);
       const size_t start = entry.steps.size();
+      if (loop.getOverRanks())
+        for (Value sequence : loop.getSequences())
+          append(entry.steps).action.Set(describeReceive(cast<OpResult>(sequence), ids));
       addSteps(*loop.getBody(), kernels, alignment, entry);
       schema::RepeatT repeat;
       repeat.turns = loop.getLength();
       repeat.steps = entry.steps.size() - start;
       repeat.reverse = loop.getReverse();
+      repeat.over_ranks = loop.getOverRanks();
       step.action.Set(repeat);
     } else if (auto start = dyn_cast<AllReduceStartOp>(op)) {
-      const auto id = static_cast<uint32_t>(ids.size());
-      ids[start] = id;
-      append(entry.steps).action.Set(describeStart(start, id, alignment));
+      append(entry.steps).action.Set(describeStart(start, addId(start, ids), alignment));
+    } else if (auto gather = dyn_cast<AllGatherStartOp>(op)) {
+      append(entry.steps).action.Set(describeStart(gather, addId(gather, ids)));
+    } else if (isa<AllGatherWaitOp>(op)) {
+      schema::AllGatherWaitT wait;
+      wait.id = idOfWait(&op, ids);
+      append(entry.steps).action.Set(wait);
     } else if (isa<AllReduceWaitOp>(op)) {
       schema::AllReduceWaitT wait;
-      wait.id = ids.at(op.getOperand(0).getDefiningOp());
+      wait.id = idOfWait(&op, ids);
       append(entry.steps).action.Set(wait);
     }
   }

@@ -15,7 +15,7 @@ def Tb_Dialect : Dialect {
     implicitly. Integers are signed and wrap on overflow.
 
     The 16-bit floats are for storage and for contractions. Other ops only move, choose and convert
-    them, and no variable holds them.
+    them, or sum f16 over the ranks, and no variable holds them.
   }];
   let dependentDialects = ["::mlir::func::FuncDialect"];
   let hasConstantMaterializer = 1;
@@ -30,6 +30,7 @@ def Tb_FloatTensor : Tb_TensorOf<[F32, F64]>;
 def Tb_IntTensor : Tb_TensorOf<[I32, I64]>;
 def Tb_BoolTensor : Tb_TensorOf<[I1]>;
 def Tb_NumberTensor : Tb_TensorOf<[F32, F64, I32, I64]>;
+def Tb_SummandTensor : Tb_TensorOf<[F16, F32, F64, I32, I64]>;
 def Tb_PlainTensor : Tb_TensorOf<[F32, F64, I32, I64, I1]>;
 def Tb_FactorTensor : Tb_TensorOf<[F16, BF16, F32, F64]>;
 def Tb_Tensor : Tb_TensorOf<[F16, BF16, F32, F64, I32, I64, I1]>;

@@ -26,8 +26,14 @@ LogicalResult ScanOp::verifyRegions() {
     if (rankOf(value) == 0 || shapeOf(value).front() != getLength())
       return emitOpError() << "needs sequences and stacks of length " << getLength() << ", not "
                            << value.getType();
+  const auto isGathered = [](Value sequence) {
+    return isa_and_present<AllGatherOp, AllGatherWaitOp>(sequence.getDefiningOp());
+  };
+  if (getOverRanks() && (getLength() != 1 || getReverse() || !getStacks().empty() ||
+                         !llvm::all_of(getSequences(), isGathered)))
+    return emitOpError() << "over the ranks needs one turn, gathered sequences and no stacks";
   for (Operation& op : *getBody())
-    if (isa<AllReduceOp, AllReduceStartOp, AllReduceWaitOp, StoreOp, GradientOp>(op))
+    if (isCollective(&op) || isa<StoreOp, GradientOp>(op))
       return op.emitOpError() << "is not allowed in a loop";
 
   SmallVector<Type> arguments(getFirsts().getTypes());

@@ -10,11 +10,15 @@ def Tb_ScanOp : Tb_Op<"scan", [RecursiveMemoryEffects, SingleBlock, AttrSizedOpe
     The results are the last carried tensors, and then a stack for each of those others, whose
     slice t is what turn t yielded.
 
+    A loop that is `over_ranks` has a turn for each rank, in rank order. Its `length` is 1, its
+    sequences come from `all_gather`, and it has no stacks.
+
     The region holds no collective, store or `gradient`. Until fusion it may use values defined
     before the op. From then on it is given them as `invariants`, which programs do not have.
   }];
   let arguments = (ins Variadic<Tb_Tensor>:$firsts, Variadic<Tb_Tensor>:$sequences,
-                       Variadic<Tb_Tensor>:$invariants, Tb_IntAttr:$length, UnitAttr:$reverse);
+                       Variadic<Tb_Tensor>:$invariants, Tb_IntAttr:$length, UnitAttr:$reverse,
+                       UnitAttr:$over_ranks);
   let results = (outs Variadic<Tb_Tensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{

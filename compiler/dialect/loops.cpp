@@ -15,7 +15,7 @@ ScanOp rebuild(ScanOp old, ValueRange firsts, ValueRange sequences, const BitVec
     types.push_back(stackType(slice, old.getLength()));
   OpBuilder builder(old);
   auto loop = ScanOp::create(builder, old.getLoc(), types, firsts, sequences, old.getInvariants(),
-                             old.getLength(), old.getReverse());
+                             old.getLength(), old.getReverse(), old.getOverRanks());
   loop.getRegion().takeBody(old.getRegion());
   for (auto [position, number] : llvm::enumerate(kept.set_bits()))
     old.getResult(number).replaceAllUsesWith(loop.getResult(position));

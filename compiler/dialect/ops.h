@@ -91,6 +91,12 @@ inline bool isContraction(mlir::Operation* op) {
   return mlir::isa<MatmulOp, ConvOp, ConvInputGradOp, ConvFilterGradOp>(op);
 }
 
+/// Whether `op` is a collective, or a part of one. Each result lies in its operand's bytes.
+inline bool isCollective(mlir::Operation* op) {
+  return mlir::isa<AllReduceOp, AllReduceStartOp, AllReduceWaitOp, AllGatherOp, AllGatherStartOp,
+                   AllGatherWaitOp>(op);
+}
+
 inline bool isLibraryCall(mlir::Operation* op) {
   return mlir::isa_and_present<LibraryConvOp, LibraryMatmulOp>(op);
 }

@@ -1,4 +1,4 @@
-#include "compiler/dialect/ops.h"
+#include "compiler/dialect/verify.h"
 
 #include "llvm/ADT/DenseSet.h"
 
@@ -59,5 +59,7 @@ LogicalResult StoreOp::verifySymbolUses(SymbolTableCollection& symbolTable) {
   // One store checks for all, so that verification stays linear.
   return isLastStore(*this) ? verifyDistinctStores(*(*this)->getBlock()) : success();
 }
+
+LogicalResult AllGatherOp::verify() { return verify::gathered(*this); }
 
 } // namespace tb

@@ -56,7 +56,20 @@ def Tb_ConstantOp : Tb_Op<"constant", [Pure, ConstantLike, AllTypesMatch<["value
 // Not Pure: every rank must issue the same collectives, so none is dropped or merged.
 def Tb_AllReduceOp : Tb_Op<"all_reduce", [SameOperandsAndResultType]> {
   let summary = "The sum of the operand over all ranks";
-  let arguments = (ins Tb_NumberTensor:$input);
-  let results = (outs Tb_NumberTensor:$result);
+  let description = [{ A sum of f16 is rounded after each addition. }];
+  let arguments = (ins Tb_SummandTensor:$input);
+  let results = (outs Tb_SummandTensor:$result);
   let assemblyFormat = "$input attr-dict `:` type($result)";
+}
+
+def Tb_AllGatherOp : Tb_Op<"all_gather", [SameOperandsAndResultType]> {
+  let summary = "The operands of all ranks, joined along axis 0";
+  let description = [{
+    The number of ranks is known only at launch. So the types are those of one rank, with a size of
+    1 on that axis, and the result can only be a sequence of a `scan` that is `over_ranks`.
+  }];
+  let arguments = (ins Tb_PlainTensor:$input);
+  let results = (outs Tb_PlainTensor:$result);
+  let assemblyFormat = "$input attr-dict `:` type($result)";
+  let hasVerifier = 1;
 }

@@ -8,9 +8,27 @@ namespace {
 LogicalResult verifyBucket(Operation* op) {
   if (op->getNumOperands() == 0)
     return op->emitOpError() << "needs an operand";
-  if (failed(verify::types(op, "results", op->getResultTypes(), op->getOperandTypes())))
+  return verify::types(op, "results", op->getResultTypes(), op->getOperandTypes());
+}
+
+template <typename Wait>
+LogicalResult verifyStart(Operation* op) {
+  for (const Value result : op->getResults())
+    if (!result.hasOneUse() || !isa<Wait>(*result.user_begin()))
+      return op->emitOpError() << "needs an '" << Wait::getOperationName().split('.').second
+                               << "' as the one use of each result";
+  return verifyBucket(op);
+}
+
+template <typename Start>
+LogicalResult verifyWait(Operation* op) {
+  if (failed(verifyBucket(op)))
     return failure();
-  return verify::resultElements(op, op->getOperands());
+  auto start = op->getOperand(0).getDefiningOp<Start>();
+  if (!start || !llvm::equal(start.getResults(), op->getOperands()))
+    return op->emitOpError() << "needs the results of one '"
+                             << Start::getOperationName().split('.').second << "', in order";
+  return success();
 }
 
 } // namespace
@@ -20,19 +38,17 @@ LogicalResult FusionOp::verifyRegions() {
 }
 
 LogicalResult AllReduceStartOp::verify() {
-  for (const Value result : getResults())
-    if (!result.hasOneUse() || !isa<AllReduceWaitOp>(*result.user_begin()))
-      return emitOpError() << "needs an 'all_reduce_wait' as the one use of each result";
-  return verifyBucket(*this);
+  return success(succeeded(verifyStart<AllReduceWaitOp>(*this)) &&
+                 succeeded(verify::resultElements(*this, getInputs())));
 }
 
-LogicalResult AllReduceWaitOp::verify() {
-  if (failed(verifyBucket(*this)))
-    return failure();
-  auto start = getInputs().front().getDefiningOp<AllReduceStartOp>();
-  if (!start || !llvm::equal(start.getResults(), getInputs()))
-    return emitOpError() << "needs the results of one 'all_reduce_start', in order";
-  return success();
+LogicalResult AllReduceWaitOp::verify() { return verifyWait<AllReduceStartOp>(*this); }
+
+LogicalResult AllGatherStartOp::verify() { return verifyStart<AllGatherWaitOp>(*this); }
+
+LogicalResult AllGatherWaitOp::verify() {
+  return success(succeeded(verifyWait<AllGatherStartOp>(*this)) &&
+                 succeeded(verify::gathered(*this)));
 }
 
 } // namespace tb

@@ -26,18 +26,28 @@ def Tb_CopyOp : Tb_Op<"copy", [SameOperandsAndResultType]> {
   let assemblyFormat = "$input attr-dict `:` type($result)";
 }
 
-class Tb_InPlaceCollectiveOp<string mnemonic> : Tb_Op<mnemonic> {
-  let arguments = (ins Variadic<Tb_NumberTensor>:$inputs);
-  let results = (outs Variadic<Tb_NumberTensor>:$results);
+class Tb_InPlaceCollectiveOp<string mnemonic, Type type> : Tb_Op<mnemonic> {
+  let arguments = (ins Variadic<type>:$inputs);
+  let results = (outs Variadic<type>:$results);
   let assemblyFormat = "$inputs attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
 
-def Tb_AllReduceStartOp : Tb_InPlaceCollectiveOp<"all_reduce_start"> {
+def Tb_AllReduceStartOp : Tb_InPlaceCollectiveOp<"all_reduce_start", Tb_SummandTensor> {
   let summary = "Starts to sum a bucket of tensors, of one element type, over all ranks";
   let description = [{ The results are in flight: their one use is an `all_reduce_wait`. }];
 }
 
-def Tb_AllReduceWaitOp : Tb_InPlaceCollectiveOp<"all_reduce_wait"> {
+def Tb_AllReduceWaitOp : Tb_InPlaceCollectiveOp<"all_reduce_wait", Tb_SummandTensor> {
   let summary = "The sums that an `all_reduce_start` began";
+}
+
+def Tb_AllGatherStartOp : Tb_InPlaceCollectiveOp<"all_gather_start", Tb_PlainTensor> {
+  let summary = "Starts to gather a bucket of tensors from all ranks";
+  let description = [{ The results are in flight: their one use is an `all_gather_wait`. }];
+}
+
+def Tb_AllGatherWaitOp : Tb_InPlaceCollectiveOp<"all_gather_wait", Tb_PlainTensor> {
+  let summary = "The results of the `all_gather`s that an `all_gather_start` began";
+  let description = [{ Each turn of a loop over the ranks finds its slice in the operand's bytes. }];
 }

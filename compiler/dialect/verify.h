@@ -84,6 +84,17 @@ inline mlir::LogicalResult region(mlir::Operation* op, mlir::Block& block,
       mlir::succeeded(types(op, "yielded values", yield.getOperandTypes(), results)));
 }
 
+/// The results are used only as the sequences of loops over the ranks.
+inline mlir::LogicalResult gathered(mlir::Operation* op) {
+  for (mlir::OpOperand& use : op->getUses()) {
+    auto loop = mlir::dyn_cast<ScanOp>(use.getOwner());
+    if (!loop || !loop.getOverRanks() ||
+        use.getOperandNumber() - loop.getFirsts().size() >= loop.getSequences().size())
+      return op->emitOpError() << "gives only sequences for a loop over the ranks";
+  }
+  return mlir::success();
+}
+
 /// What `gather` and `scatter_add` share: `rows` are those of `table` at `indices`.
 inline mlir::LogicalResult indexedRows(mlir::Operation* op, mlir::Value table, mlir::Value indices,
                                        mlir::Value rows, int64_t batchRank) {

@@ -73,8 +73,7 @@ private:
       return runBlock(*fusion.getBody(), copies(operands));
     if (auto loop = dyn_cast<ScanOp>(op))
       return runLoop(loop, operands);
-    if (isa<AllReduceOp, AllReduceStartOp, AllReduceWaitOp, CopyOp, StopGradientOp,
-            CustomGradientOp>(op))
+    if (isCollective(op) || isa<CopyOp, StopGradientOp, CustomGradientOp>(op))
       return copies(operands.take_front(op->getNumResults()));
     if (std::optional<Tensor> result = evaluate(op, operands))
       return Tensors{std::move(*result)};

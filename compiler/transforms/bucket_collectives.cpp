@@ -1,4 +1,4 @@
-// Groups all_reduces into buckets that are summed while the computation goes on.
+// Groups collectives into buckets that are exchanged while the computation goes on.
 //
 //   a = all_reduce x; ...; b = all_reduce y; ...; use(a)
 //     =>  ...; p, q = all_reduce_start x, y; ...; a, b = all_reduce_wait p, q; use(a)
@@ -10,8 +10,12 @@
 // model itself reads, as synchronised batch norm does, have buckets of their own. They are waited
 // for at once, and would otherwise take the gradients' overlap with them.
 //
-// Requires: scheduled entry points, in which an all_reduce stands where its operand is ready.
-// Ensures:  no tb.all_reduce is left, and no other op that holds much memory has moved.
+// Gathers are treated alike, in buckets that take any element type. The loops over the ranks that
+// read them are put off too, as are the kernels that decode a sum into a variable.
+//
+// Requires: scheduled entry points, in which a collective stands where its operand is ready.
+// Ensures:  no tb.all_reduce or tb.all_gather is left, and no other op that holds much memory has
+// moved.
 
 #include "compiler/transforms/passes.h"
 #include "compiler/transforms/postponed_ops.h"
@@ -40,18 +44,33 @@ constexpr int64_t kWantedBuckets = 16;
 constexpr int64_t kLeastBucketBytes = 128 << 10;
 
 struct Bucket {
-  SmallVector<AllReduceOp> members;
+  SmallVector<Operation*> members;
   int64_t bytes = 0;
-  /// Null until one of the sums is needed.
-  AllReduceWaitOp wait;
+  /// Null until one of the results is needed.
+  Operation* wait = nullptr;
 };
 
+/// Of the results that go straight into variables, or 0 unless all do.
+int64_t storedBytes(Operation* op) {
+  int64_t bytes = 0;
+  for (Value result : op->getResults()) {
+    if (!llvm::all_of(usesThroughViews(result),
+                      [](OpOperand* use) { return isa<StoreOp>(use->getOwner()); }))
+      return 0;
+    bytes += byteSize(result.getType());
+  }
+  return bytes;
+}
+
 bool isCheapToPostpone(Operation* op) {
-  if (isa<StoreOp, ReshapeOp>(op))
+  if (auto loop = dyn_cast<ScanOp>(op);
+      isa<StoreOp, ReshapeOp>(op) || (loop && loop.getOverRanks()))
     return true;
-  return !isa<AllReduceOp>(op) && llvm::all_of(op->getOperands(), [](Value operand) {
-    return isPersistent(operand) || byteSize(operand.getType()) <= kSmallOperandBytes;
-  });
+  int64_t heldBytes = 0;
+  for (Value operand : op->getOperands())
+    if (!isPersistent(operand) && byteSize(operand.getType()) > kSmallOperandBytes)
+      heldBytes += byteSize(operand.getType());
+  return !isCollective(op) && heldBytes <= storedBytes(op);
 }
 
 /// The ops that cannot be put off to the end, since some op that is not cheap needs them.
@@ -67,8 +86,9 @@ DenseSet<Operation*> findUrgentOps(Block& block) {
 
 int64_t chooseBucketBytes(Block& block, int64_t most) {
   int64_t total = 0;
-  for (AllReduceOp sum : block.getOps<AllReduceOp>())
-    total += byteSize(sum.getType());
+  for (Operation& op : block)
+    if (isCollective(&op))
+      total += byteSize(op.getResult(0).getType());
   return std::min(most, std::max(total / kWantedBuckets, kLeastBucketBytes));
 }
 
@@ -85,26 +105,29 @@ public:
         continue;
       }
       resume(pending_.takeNeededBy(&op), &op);
-      if (auto sum = dyn_cast<AllReduceOp>(op))
-        addToBucket(sum, urgent.contains(sum));
+      if (isa<AllReduceOp, AllGatherOp>(op))
+        addToBucket(&op, urgent.contains(&op));
     }
     resume(pending_.takeAll(), block.getTerminator());
     for (Bucket& bucket : buckets_)
-      for (auto [member, sum] : llvm::zip(bucket.members, bucket.wait.getResults())) {
-        member.replaceAllUsesWith(sum);
-        member.erase();
+      for (auto [member, result] : llvm::zip(bucket.members, bucket.wait->getResults())) {
+        member->getResult(0).replaceAllUsesWith(result);
+        member->erase();
       }
   }
 
 private:
-  void addToBucket(AllReduceOp sum, bool isUrgent) {
-    Bucket*& bucket = (isUrgent ? latestUrgent_ : latestOther_)[elementType(sum.getResult())];
+  void addToBucket(Operation* op, bool isUrgent) {
+    const bool sums = isa<AllReduceOp>(op);
+    const Value result = op->getResult(0);
+    Bucket*& bucket =
+        (isUrgent ? latestUrgent_ : latestOther_)[sums ? elementType(result) : Type()];
     if (!bucket || bucket->wait || bucket->bytes >= bucketBytes_)
       bucket = &buckets_.emplace_back();
-    bucket->members.push_back(sum);
-    bucket->bytes += byteSize(sum.getType());
-    bucketOf_[sum] = bucket;
-    pending_.add(sum);
+    bucket->members.push_back(op);
+    bucket->bytes += byteSize(result.getType());
+    bucketOf_[op] = bucket;
+    pending_.add(op);
   }
 
   void resume(ArrayRef<Operation*> ops, Operation* before) {
@@ -112,30 +135,36 @@ private:
       Bucket* bucket = bucketOf_.lookup(op);
       if (!bucket)
         op->moveBefore(before);
-      else if (!bucket->wait)
-        exchange(*bucket, before);
+      else if (isa<AllReduceOp>(op))
+        exchange<AllReduceStartOp, AllReduceWaitOp>(*bucket, before);
+      else
+        exchange<AllGatherStartOp, AllGatherWaitOp>(*bucket, before);
     }
   }
 
   /// Starts the bucket where its last member is ready, and waits for it just before `user`.
+  template <typename Start, typename Wait>
   static void exchange(Bucket& bucket, Operation* user) {
-    AllReduceOp last = bucket.members.back();
+    if (bucket.wait)
+      return;
+    Operation* last = bucket.members.back();
     SmallVector<Value> inputs;
-    for (AllReduceOp member : bucket.members)
-      inputs.push_back(member.getInput());
+    for (Operation* member : bucket.members)
+      inputs.push_back(member->getOperand(0));
     TypeRange types{ValueRange(inputs)};
     OpBuilder builder(last);
-    auto start = AllReduceStartOp::create(builder, last.getLoc(), types, inputs);
+    auto start = Start::create(builder, last->getLoc(), types, inputs);
     builder.setInsertionPoint(user);
-    bucket.wait = AllReduceWaitOp::create(builder, last.getLoc(), types, start.getResults());
+    bucket.wait = Wait::create(builder, last->getLoc(), types, start.getResults());
   }
 
   int64_t bucketBytes_;
   std::deque<Bucket> buckets_;
+  /// By the element type of a sum. That of a gather is null.
   DenseMap<Type, Bucket*> latestUrgent_;
   DenseMap<Type, Bucket*> latestOther_;
   DenseMap<Operation*, Bucket*> bucketOf_;
-  /// The all_reduces that nothing has asked for yet, and the ops that are put off with them.
+  /// The collectives that nothing has asked for yet, and the ops that are put off with them.
   PostponedOps pending_;
 };
 

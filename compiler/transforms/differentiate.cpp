@@ -172,6 +172,9 @@ private:
   }
 
   LogicalResult propagate(const TensorBuilder& b, ScanOp loop) {
+    if (loop.getOverRanks())
+      return emitErrorAtLine(loop.getLoc())
+             << "`all_gather` has no gradient; use `sum_decoded`, or `stop_gradient` on its result";
     // What the backward loop carries the gradients of: carried tensors, and then outer values.
     const SetVector<Value> reached = findReached(loop);
     SmallVector<Value> owners;

@@ -144,6 +144,10 @@ Value rule(ScatterAddOp op, const Request& r) {
   return r.create<GatherOp>(r.g, op.getIndices(), op.getBatchRank());
 }
 
+Value rule(AddAtOp op, const Request& r) {
+  return r.operand == 0 ? r.g : r.create<GatherOp>(r.g, op.getIndices(), 0);
+}
+
 // Reductions and contractions.
 
 /// Each element's row-major position among those that differ from it only along `axes`. Iotas
@@ -223,8 +227,8 @@ GradientRule findGradientRule(OperationName name) {
       tableOf<NegOp, AbsOp, FloorOp, SqrtOp, ExpOp, LogOp, Log1pOp, SinOp, CosOp, TanhOp, ErfOp,
               AddOp, SubOp, MulOp, DivOp, PowOp, MaxOp, MinOp, SelectOp, CastOp, BroadcastOp,
               ReshapeOp, TransposeOp, ReverseOp, SliceOp, PadOp, ConcatOp, WindowOp, OverlapAddOp,
-              GatherOp, ScatterAddOp, AllReduceOp, ReduceOp, MatmulOp, ConvOp, ConvInputGradOp,
-              ConvFilterGradOp>();
+              GatherOp, ScatterAddOp, AddAtOp, AllReduceOp, ReduceOp, MatmulOp, ConvOp,
+              ConvInputGradOp, ConvFilterGradOp>();
   return table.lookup(name.getStringRef());
 }
 

@@ -160,8 +160,11 @@ struct Hoist : impl::HoistBase<Hoist> {
     getOperation().walk([](ScanOp loop) {
       dropUnused(loop);
       hoistInvariants(loop);
-      hoistProjections(loop);
-      hoistSums(loop);
+      // These two join the turns, and so must know how many there are.
+      if (!loop.getOverRanks()) {
+        hoistProjections(loop);
+        hoistSums(loop);
+      }
       dropUnused(loop);
     });
   }

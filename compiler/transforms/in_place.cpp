@@ -82,6 +82,28 @@ void eraseUnusedConstants(Block& entry) {
       op.erase();
 }
 
+/// A loop's first value that is computed from nothing, such as the zeros of a sum, is made just
+/// before the loop and for it alone, so that the loop can carry on in its bytes.
+void remakeFirsts(ScanOp loop) {
+  for (OpOperand& first : loop.getFirstsMutable()) {
+    auto fill = first.get().getDefiningOp<FusionOp>();
+    if (!fill || fill.getNumOperands() > 0 || fill.getNumResults() > 1)
+      continue;
+    first.set(OpBuilder(loop).clone(*fill)->getResult(0));
+    if (fill->use_empty())
+      fill.erase();
+  }
+}
+
+/// The temporary that a loop's `result` starts from, if nothing else needs it afterwards.
+OpResult expendableFirst(OpResult result) {
+  auto loop = dyn_cast<ScanOp>(result.getOwner());
+  if (!loop || result.getResultNumber() >= loop.getFirsts().size())
+    return nullptr;
+  OpOperand& first = loop->getOpOperand(result.getResultNumber());
+  return isLastUseOfTemporary(first) ? storageOf(first.get()) : nullptr;
+}
+
 /// Whether a step can work on a slice where it lies. Slices are only as aligned as their size, and
 /// the place of one is known only to the innermost loop.
 bool canUseSlice(Operation* step, Value slice) {
@@ -132,10 +154,12 @@ bool canTakeBytesOf(OpResult result, Value old) {
 
 Homes makeInPlace(Block& entry) {
   Loads loads = mergeLoads(entry);
-  for (auto start : entry.getOps<AllReduceStartOp>())
-    for (OpOperand& use : start->getOpOperands())
-      if (!isLastUseOfTemporary(use))
-        isolate(use);
+  llvm::for_each(entry.getOps<ScanOp>(), remakeFirsts);
+  for (Operation& op : entry)
+    if (isa<AllReduceStartOp, AllGatherStartOp>(op))
+      for (OpOperand& use : op.getOpOperands())
+        if (!isLastUseOfTemporary(use))
+          isolate(use);
 
   // Once no store reads a variable, the stores are independent of each other, even in a swap.
   SmallVector<StoreOp> stores(entry.getOps<StoreOp>());
@@ -153,14 +177,19 @@ Homes makeInPlace(Block& entry) {
         moveAfterReaders(store, old);
       isolate(store.getValueMutable());
     }
-    homes[storageOf(store.getValue())] = store.getVariableAttr().getAttr();
+    const StringAttr variable = store.getVariableAttr().getAttr();
+    homes[storageOf(store.getValue())] = variable;
+    if (OpResult first = expendableFirst(storageOf(store.getValue()));
+        first && (!old || canTakeBytesOf(first, old)))
+      homes.try_emplace(first, variable);
   }
   eraseUnusedConstants(entry);
   return homes;
 }
 
 void makeInPlace(ScanOp loop) {
-  copySlicesIn(loop);
+  if (!loop.getOverRanks())
+    copySlicesIn(loop);
   const MutableArrayRef<OpOperand> yielded = loop.getBody()->getTerminator()->getOpOperands();
   auto changes = llvm::make_filter_range(yielded, [&](OpOperand& use) {
     const unsigned result = use.getOperandNumber();

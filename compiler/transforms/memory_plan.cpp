@@ -27,7 +27,7 @@ ArenaSpan spanOf(Value value) {
 bool isSlice(Value value) {
   auto loop = dyn_cast<ScanOp>(value.getParentBlock()->getParentOp());
   const Value viewed = viewedValue(value);
-  if (!loop)
+  if (!loop || loop.getOverRanks())
     return false;
   if (isa<BlockArgument>(viewed))
     return llvm::is_contained(loop.getSlices(), viewed);

@@ -56,7 +56,7 @@ def Recompute : Pass<"tb-recompute", "::mlir::func::FuncOp"> {
 }
 
 def BucketCollectives : Pass<"tb-bucket-collectives", "::mlir::func::FuncOp"> {
-  let summary = "Groups all_reduces into buckets that start early and are waited for late";
+  let summary = "Groups collectives into buckets that start early and are waited for late";
   // The default is that of PyTorch's DistributedDataParallel.
   let options = [Option<"bucketBytes", "bucket-bytes", "int64_t", "25 << 20",
                         "A bucket is full once it holds this many bytes">];

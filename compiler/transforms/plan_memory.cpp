@@ -39,8 +39,8 @@ LogicalResult checkIsScheduled(Block& block) {
       if (failed(checkIsScheduled(*loop.getBody())))
         return failure();
     } else if (!isa<ReshapeOp, FusionOp, CopyOp>(op) &&
-               !(isEntry &&
-                 isa<LoadOp, StoreOp, ConstantOp, AllReduceStartOp, AllReduceWaitOp>(op))) {
+               !(isEntry && isa<LoadOp, StoreOp, ConstantOp, AllReduceStartOp, AllReduceWaitOp,
+                                AllGatherStartOp, AllGatherWaitOp>(op))) {
       return op.emitOpError("has no place in a memory plan; run tb-fuse and "
                             "tb-bucket-collectives first");
     }

@@ -6,6 +6,8 @@
 // The best order is NP-hard to find, and program order is already a good one for a forward and a
 // backward pass. So ops leave it only for reasons that hold whatever the other ops do:
 //   - a collective, or an op that frees as much as it takes, runs as soon as it can;
+//   - so does one that follows the backward pass, as a gradient's compression does, since it leads
+//     to a collective that the rest of that pass can hide;
 //   - an op that takes more than its operands hold runs just before its first use;
 //   - an op whose result is stored waits for the readers of the variable's old value, so that the
 //     memory plan can have it write in place.
@@ -13,6 +15,7 @@
 // Requires: each op that computes is one kernel, as after fusion.
 // Ensures:  only the order of ops changes.
 
+#include "compiler/dialect/locations.h"
 #include "compiler/transforms/passes.h"
 #include "compiler/transforms/postponed_ops.h"
 #include "compiler/transforms/storage.h"
@@ -72,8 +75,11 @@ private:
 class Hoister {
 public:
   Hoister(Block& block, const MemoryUse& memory) : block_(block), memory_(memory) {
+    bool hasSeenGradient = false;
     for (auto [position, op] : llvm::enumerate(block.without_terminator())) {
       nodes_[&op].position = position;
+      nodes_[&op].followsBackward = hasSeenGradient && !isGradient(op.getLoc());
+      hasSeenGradient |= isGradient(op.getLoc());
       nodes_[&op].missingOperands = op.getNumOperands();
       for (Operation* writer : memory.overwritersOf(&op))
         ++nodes_[writer].earlierReaders;
@@ -99,6 +105,7 @@ private:
     size_t position = 0;
     unsigned missingOperands = 0;
     unsigned earlierReaders = 0;
+    bool followsBackward = false;
     bool scheduled = false;
     std::optional<Rank> rank;
   };
@@ -138,9 +145,9 @@ private:
       ready_.erase(*node.rank);
     if (node.earlierReaders > 0)
       node.rank = {Urgency::Overwrites, 0, node.position, op};
-    else if (isa<AllReduceOp, ReshapeOp>(op))
+    else if (isCollective(op) || isa<ReshapeOp>(op))
       node.rank = {Urgency::Immediate, 0, node.position, op};
-    else if (int64_t bytes = growth(op); bytes <= 0)
+    else if (int64_t bytes = growth(op); bytes <= 0 || node.followsBackward)
       node.rank = {Urgency::FreesMemory, bytes, node.position, op};
     else
       node.rank = {Urgency::ProgramOrder, 0, node.position, op};
@@ -176,7 +183,7 @@ private:
 bool shouldSink(Operation* op, const MemoryUse& memory, const PostponedOps& sunk) {
   if (isa<LoadOp, ConstantOp, ReshapeOp>(op))
     return true;
-  if (isa<AllReduceOp>(op) || !memory.overwritersOf(op).empty())
+  if (isCollective(op) || !memory.overwritersOf(op).empty())
     return false;
   SetVector<Value> operands = valuesReadBy(op);
   bool continuesSunkOp = operands.size() == 1 && sunk.defines(operands.front());

@@ -48,6 +48,7 @@ public:
     addArithmeticRules(rules_);
     addIndexingRules(rules_);
     addProductRules(rules_);
+    addSelectionRules(rules_);
   }
 
   LogicalResult matchAndRewrite(Operation* op, PatternRewriter& rewriter) const override {

@@ -58,5 +58,6 @@ void addArithmeticRules(SimplifyRules& rules);
 void addIndexingRules(SimplifyRules& rules);
 void addBroadcastRules(SimplifyRules& rules);
 void addProductRules(SimplifyRules& rules);
+void addSelectionRules(SimplifyRules& rules);
 
 } // namespace tb

@@ -6,7 +6,7 @@ namespace tb {
 
 OpResult storageOf(Value value) {
   auto result = cast<OpResult>(viewedValue(value));
-  while (isa<AllReduceOp, AllReduceStartOp, AllReduceWaitOp>(result.getOwner()))
+  while (isCollective(result.getOwner()))
     result = cast<OpResult>(viewedValue(result.getOwner()->getOperand(result.getResultNumber())));
   return result;
 }

@@ -65,13 +65,26 @@ Value randomKey(const BuiltinCall& call) {
   return call.evaluator.entryForEffect("a random draw").randomKey(call["shared"].boolean());
 }
 
+Tensor reals(const BuiltinArgument& argument) {
+  if (!isFloat(argument.tensor().dtype()))
+    throw argument.mustBe("a tensor of f32 or f64");
+  return argument.tensor();
+}
+
 Value sumOverRanks(const BuiltinCall& call) {
   const Tensor x = call["x"].tensor();
   if (x.dtype() == DType::Bool)
     throw call["x"].mustBe("a tensor of numbers").help("`cast` makes numbers of booleans");
   if (call.graph.isInLoop())
     throw Error("misplaced", "a loop cannot sum over the ranks");
-  return call.evaluator.entry("other ranks").sumOverRanks(x);
+  Entry& entry = call.evaluator.entry("other ranks");
+  return entry.fromAllRanks(call["f16"].boolean()
+                                ? call.graph.inF16(reals(call["x"]), /*sumsOverRanks=*/true)
+                                : call.graph.allReduce(x));
+}
+
+Value roundToF16(const BuiltinCall& call) {
+  return call.graph.inF16(reals(call["x"]), /*sumsOverRanks=*/false);
 }
 
 Value stopGradient(const BuiltinCall& call) {
@@ -121,6 +134,8 @@ constexpr Builtin kBuiltins[] = {
     {"parameters", parameters},
     {"random_key", randomKey},
     {"sum_over_ranks", sumOverRanks},
+    {"round_to_f16", roundToF16},
+    {"all_gather", allGather},
     {"scan", scan},
     {"stop_gradient", stopGradient},
     {"custom_gradient", customGradient},

@@ -92,6 +92,18 @@ const Module* findLoaded(const Modules& modules, std::string_view name) {
   return nullptr;
 }
 
+/// What `-D compress` chose from the library, and then what the user's files define. Of those the
+/// last to be loaded comes first, which is one that `-D compress` names.
+std::vector<const Definition*> findExchanges(const Modules& modules) {
+  std::vector<const Definition*> exchanges;
+  if (const Module* library = findLoaded(modules, kCompressModule))
+    exchanges.push_back(library->find("_chosen_exchange"));
+  for (const Module& module : llvm::reverse(modules.all()))
+    if (const Definition* own = module.find(kExchangeFunction))
+      exchanges.push_back(own);
+  return exchanges;
+}
+
 bool isWanted(Phase phase, const Program& program) {
   if (phase == Phase::Accumulate || phase == Phase::AccumulateLast)
     return program.options.accumulates;
@@ -150,6 +162,7 @@ void elaborate(Modules& modules, const Module& main, const Options& options, Gra
                   .scaling = findLoaded(modules, kScalingModule),
                   .clipping = findLoaded(modules, kClippingModule),
                   .ema = findLoaded(modules, kEmaModule),
+                  .exchanges = findExchanges(modules),
                   .constants = constants,
                   .facts = facts};
   for (const auto& [definition, variable] : settings) {

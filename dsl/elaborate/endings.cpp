@@ -36,6 +36,8 @@ void Entry::moveTo(const std::string& variable) {
 void Entry::end() {
   switch (phase_) {
   case Phase::Init:
+    if (exchange_)
+      declareExchangeState();
     return;
   case Phase::InitOptimizer:
     return endInitOptimizer();
@@ -152,11 +154,17 @@ void Entry::stage(const std::string& name, const Tensor& value) {
   graph_.store(name, value);
 }
 
+/// This rank's sum over the batches of the update so far, of which this one gives `term`.
+Tensor Entry::accumulate(const std::string& name, const Tensor& term) {
+  return accumulates() ? stepTensor("accumulate", {graph_.load(name), term}) : term;
+}
+
 /// Adds this batch's term to a sum over all the batches of an update, on all ranks.
-void Entry::stageSum(const std::string& name, Tensor term) {
-  if (accumulates())
-    term = stepTensor("accumulate", {graph_.load(name), term});
-  stage(name, phase_ == Phase::Accumulate ? term : graph_.allReduce(term));
+Tensor Entry::stageSum(const std::string& name, const Tensor& term) {
+  const Tensor own = accumulate(name, term);
+  const Tensor total = phase_ == Phase::Accumulate ? own : graph_.allReduce(own);
+  stage(name, total);
+  return total;
 }
 
 void Entry::stageWrites() {
@@ -181,7 +189,10 @@ void Entry::endGradient() {
   const Site site = trace_.here;
   const Ratio& loss = objective_->loss;
   stageSum(kLossSum, toScalar(loss.sum, DType::F64, "the loss"));
-  stageSum(kLossWeight, loss.weight);
+  const Tensor weight = stageSum(kLossWeight, loss.weight);
+  std::optional<Tensor> factor;
+  if (exchange_ && phase_ != Phase::Accumulate)
+    factor = stepTensor("mean_factor", {weight});
   stageWrites();
 
   trace_.here = site;
@@ -190,8 +201,14 @@ void Entry::endGradient() {
   // The last layer's gradient is ready first.
   for (size_t i = parameters_.size(); i-- > 0;) {
     moveTo(parameters_[i].name);
-    stageSum(gradientName(parameters_[i].name), gradients[i]);
+    const std::string name = gradientName(parameters_[i].name);
+    if (factor)
+      stageExchanged(parameters_[i], name, accumulate(name, gradients[i]), *factor);
+    else
+      stageSum(name, gradients[i]);
   }
+  if (factor)
+    stageExchangeState();
   trace_.path.clear();
 }
 
@@ -200,9 +217,11 @@ void Entry::endUpdate() {
   const Tensor weight = graph_.load(kLossWeight);
   const Tensor loss = stepTensor("divide", {lossSum, weight});
   std::vector<Value> staged = {lossSum};
+  // An exchange sums the ranks' means.
+  const Tensor divisor = exchange_ ? graph_.load("run.ranks") : weight;
   for (Parameter& parameter : parameters_) {
     staged.emplace_back(graph_.load(gradientName(parameter.name)));
-    parameter.gradient = stepTensor("divide", {staged.back(), weight});
+    parameter.gradient = stepTensor("divide", {staged.back(), divisor});
   }
   Named<Tensor> writes;
   for (const auto& [state, value] : modelWrites_) {
@@ -214,6 +233,8 @@ void Entry::endUpdate() {
     writes.insert({state, graph_.load(pendingName(state))});
   if (!localWrites_.empty())
     staged.emplace_back(graph_.load(kLocalTotal));
+  if (exchange_)
+    loadExchangeState(writes, staged);
   const Tensor applied = stepTensor("all_finite", {List(std::move(staged))});
   output(Role::Output, "train.applied", applied);
   output(Role::Output, "log.loss", loss);

@@ -60,6 +60,7 @@ void Entry::build() {
     throw Error("unused-value", "this gives {}, which is then dropped", last.describe())
         .at(program_.train.body.statements.back().span);
 
+  exchange_ = findExchange();
   trace_.here = {objective_->statement->value->span};
   if (isTraining())
     setFrozenAside();
@@ -93,8 +94,9 @@ void Entry::loadGlobals() {
 }
 
 void Entry::checkInModel(std::string_view statement) const {
-  if (inOptimizer_)
-    throw Error("misplaced", "`{}` is not allowed in an optimizer", statement);
+  if (inOptimizer_ || inExchange_)
+    throw Error("misplaced", "`{}` is not allowed in {}", statement,
+                inOptimizer_ ? "an optimizer" : "an exchange of gradients");
 }
 
 void Entry::claim(const std::string& name, std::string_view what) {
@@ -130,7 +132,7 @@ Tensor Entry::declareVariable(Declaration kind, const std::string& name,
                               llvm::function_ref<Value()> initializer) {
   const bool isParam = kind == Declaration::Param;
   const bool isLocal = kind == Declaration::LocalState;
-  if (isParam || isLocal)
+  if (isParam || (isLocal && !inExchange_))
     checkInModel(isParam ? "param" : "local state");
   try {
     claim(name, fmt::format("`{}`", name));
@@ -149,7 +151,9 @@ Tensor Entry::declareVariable(Declaration kind, const std::string& name,
     throw Error("per-rank", "{} depends on the batch or on the rank", what)
         .help("`zeros_like(x)` and `x.shape` use only the shape of `x`");
 
-  const Role role = isParam ? Role::Param : inOptimizer_ || isLocal ? Role::Optimizer : Role::State;
+  const Role role = isParam                                  ? Role::Param
+                    : inOptimizer_ || inExchange_ || isLocal ? Role::Optimizer
+                                                             : Role::State;
   const bool startsHere = phase_ == (inOptimizer_ ? Phase::InitOptimizer : Phase::Init);
   if (startsHere) {
     graph_.declare({role, name, start.type, isLocal});
@@ -162,7 +166,8 @@ Tensor Entry::declareVariable(Declaration kind, const std::string& name,
     throw Error("training-only", "`{}` is {} here, but {} in training", name, start.type.text(),
                 variable != nullptr ? variable->type.text() : "is not declared");
   // A store takes effect only at the end, so one initializer sees another through its value.
-  const Tensor value = startsHere ? start : currentValue(*variable);
+  Tensor value = startsHere ? start : inExchange_ ? graph_.load(name) : currentValue(*variable);
+  value.isPerRank |= inExchange_ && isLocal;
   if (isParam)
     parameters_.push_back({name, value});
   if (role == Role::State)
@@ -208,11 +213,12 @@ Tensor Entry::write(const std::string& state, const Value& value) {
   if ((shape != type.shape && value.is<Tensor>()) || losesFraction)
     throw value.mustBe(what, type.text());
   Tensor tensor = convert(graph_, value, type);
-  if (inOptimizer_ && tensor.isPerRank)
+  if ((inOptimizer_ || (inExchange_ && !variable.isPerRank)) && tensor.isPerRank)
     throw Error("per-rank", "{} depends on the batch or on the rank", what);
   if (inOptimizer_ && variable.isPerRank)
     throw Error("misplaced", "an optimizer cannot write `local state`");
   Named<Tensor>& writes = inOptimizer_         ? optimizerWrites_
+                          : inExchange_        ? exchangeWrites_
                           : variable.isPerRank ? localWrites_
                                                : modelWrites_;
   writes.insert_or_assign(state, tensor);
@@ -310,6 +316,8 @@ void Entry::addPrediction(Span name, const Value& value) {
 }
 
 void Entry::report(std::string_view name, const Value& value) {
+  if (inExchange_)
+    checkInModel("report");
   const Tensor scalar = toScalar(value, DType::F64, "a report");
   if (scalar.isPerRank)
     throw Error("per-rank", "this report depends on the batch or on the rank")
@@ -342,9 +350,11 @@ Tensor Entry::randomKey(bool isShared) {
   return stepTensor("step_key", {hash, isShared || inOptimizer_, turns});
 }
 
-Tensor Entry::sumOverRanks(const Tensor& value) {
+Tensor Entry::fromAllRanks(Tensor result) {
   joinsRanks_ = true;
-  return graph_.allReduce(value);
+  // Elsewhere the mark also stands for a dependence on the batch, which remains.
+  result.isPerRank &= !inExchange_;
+  return result;
 }
 
 } // namespace tb::dsl

@@ -28,6 +28,9 @@ enum class Phase {
   Predict
 };
 
+/// A function of this name, in any of the user's files, takes the place of the gradients' sum.
+constexpr std::string_view kExchangeFunction = "exchange_gradient";
+
 /// What the entry points of a program share.
 struct Program {
   Graph& graph;
@@ -41,12 +44,16 @@ struct Program {
   const Module* scaling;
   const Module* clipping;
   const Module* ema;
+  /// The first of these that is not `none` exchanges the gradients.
+  std::vector<const ast::Definition*> exchanges;
   std::map<const ast::Definition*, Value> constants;
   std::vector<const ast::Definition*> settings;
   /// The entry points add the data pipelines.
   ProgramFacts facts;
   /// The constant `eval_batch`. With it, evaluation and prediction have inputs of their own.
   std::optional<int64_t> evalBatch;
+  /// The state that the exchange writes, which `init` finds out.
+  std::vector<std::string> exchangeStates;
 };
 
 /// Declares the `run.*` variables.
@@ -84,7 +91,8 @@ public:
   const Value& run() const { return run_; }
   Value describeParameters() const;
   Tensor randomKey(bool isShared);
-  Tensor sumOverRanks(const Tensor& value);
+  /// Marks the result of a collective that the program asked for.
+  Tensor fromAllRanks(Tensor result);
   /// Between these, draws depend on the loop's turn too.
   void beginTurn(const Tensor& number) { turns_.push_back(number); }
   void endTurn() { turns_.pop_back(); }
@@ -143,6 +151,15 @@ private:
   // freezing.cpp
   void setFrozenAside();
 
+  // exchange.cpp
+  std::optional<Function> findExchange();
+  Tensor exchange(const Parameter& parameter, Tensor gradient);
+  void declareExchangeState();
+  void stageExchanged(const Parameter& parameter, const std::string& name, const Tensor& sum,
+                      const Tensor& factor);
+  void stageExchangeState();
+  void loadExchangeState(Named<Tensor>& writes, std::vector<Value>& mustBeFinite);
+
   // endings.cpp
   void end();
   void endInitOptimizer();
@@ -152,7 +169,8 @@ private:
   void endPredict();
   void carryThroughPass();
   void stage(const std::string& name, const Tensor& value);
-  void stageSum(const std::string& name, Tensor term);
+  Tensor accumulate(const std::string& name, const Tensor& term);
+  Tensor stageSum(const std::string& name, const Tensor& term);
   void stageWrites();
   std::vector<Tensor> differentiateLoss();
   void clipGradients();
@@ -182,6 +200,7 @@ private:
   Named<Tensor> modelWrites_;
   Named<Tensor> localWrites_;
   Named<Tensor> optimizerWrites_;
+  Named<Tensor> exchangeWrites_;
   Named<Ratio> metrics_;
   Named<Tensor> predictions_;
   Named<Tensor> reports_;
@@ -189,6 +208,11 @@ private:
   /// The variable whose initializer is running, if one is.
   std::string initializing_;
   bool inOptimizer_ = false;
+  /// Absent where gradients are plainly summed.
+  std::optional<Function> exchange_;
+  bool inExchange_ = false;
+  /// What this rank has given to the exchange, or keeps of it.
+  std::vector<Value> exchanged_;
   /// Whether the model sums over the ranks, so that its gradients pass between them.
   bool joinsRanks_ = false;
   /// How many draws each site has made.

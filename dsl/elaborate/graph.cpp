@@ -262,6 +262,15 @@ Tensor Graph::reduce(std::string_view combiner, const Tensor& input, DimsRef axe
 
 Tensor Graph::allReduce(const Tensor& input) { return emit("all_reduce", input, input.type); }
 
+Tensor Graph::inF16(const Tensor& input, bool sumsOverRanks) {
+  const TensorBuilder b(state_->builder, state_->opLocation());
+  const mlir::Value wide = state_->valueOf(input);
+  const mlir::Value narrow = b.cast(wide, b.builder().getF16Type());
+  return state_->add(
+      b.cast(sumsOverRanks ? b.create<AllReduceOp>(narrow) : narrow, elementType(wide)), input.type,
+      input.isPerRank);
+}
+
 std::vector<Tensor> Graph::gradient(const Tensor& output, ArrayRef<Tensor> inputs,
                                     const std::optional<Tensor>& scale) {
   const SmallVector<mlir::Value> operands = state_->valuesOf(inputs);
@@ -291,12 +300,13 @@ Tensor Graph::customGradient(const Tensor& value, ArrayRef<Tensor> inputs,
 
 bool Graph::isInBackward() const { return state_->isWithin<CustomGradientOp>(); }
 
-std::vector<Tensor> Graph::scan(ArrayRef<Tensor> firsts, ArrayRef<Tensor> sequences, bool isReverse,
+std::vector<Tensor> Graph::scan(ArrayRef<Tensor> firsts, ArrayRef<Tensor> sequences, Turns turns,
                                 function_ref<std::vector<Tensor>(ArrayRef<Tensor>)> turn) {
   OpBuilder& builder = state_->builder;
   const int64_t length = sequences.front().shape().front();
-  ScanOp loop =
-      createLoop({builder, state_->opLocation()}, length, isReverse, state_->valuesOf(firsts));
+  ScanOp loop = createLoop({builder, state_->opLocation()}, length, turns == Turns::Downward,
+                           state_->valuesOf(firsts));
+  loop.setOverRanks(turns == Turns::OverRanks);
   std::vector<Tensor> arguments;
   for (const auto [first, carried] : llvm::zip_equal(firsts, loop.getCarried()))
     arguments.push_back(state_->add(carried, first.type, first.isPerRank));

@@ -97,6 +97,8 @@ public:
   Tensor compare(std::string_view predicate, const Tensor& lhs, const Tensor& rhs);
   Tensor reduce(std::string_view combiner, const Tensor& input, DimsRef axes);
   Tensor allReduce(const Tensor& input);
+  /// `input` rounded to f16, perhaps summed over the ranks in that type, and back in its own.
+  Tensor inF16(const Tensor& input, bool sumsOverRanks);
 
   /// Multiplied by `scale`, if there is one.
   std::vector<Tensor> gradient(const Tensor& output, llvm::ArrayRef<Tensor> inputs,
@@ -107,11 +109,12 @@ public:
                         llvm::function_ref<std::vector<Tensor>(const Tensor&)> backward);
   bool isInBackward() const;
 
+  enum class Turns : uint8_t { Upward, Downward, OverRanks };
   /// A loop over axis 0 of `sequences`. `turn` is given the carried tensors and then the slices,
   /// and gives the next carried tensors and then those to stack, as the loop does. What it makes is
   /// visible only to it.
   std::vector<Tensor> scan(llvm::ArrayRef<Tensor> firsts, llvm::ArrayRef<Tensor> sequences,
-                           bool isReverse,
+                           Turns turns,
                            llvm::function_ref<std::vector<Tensor>(llvm::ArrayRef<Tensor>)> turn);
   bool isInLoop() const;
 

@@ -38,6 +38,16 @@ Value unflatten(const Value& like, llvm::ArrayRef<Tensor>& leaves) {
   return mapLeaves(like, "", [&](const Value&) -> Value { return leaves.consume_front(); });
 }
 
+/// The tensors of `next`, which must be like `first`.
+std::vector<Tensor> carry(Graph& graph, const Value& next, const Value& first) {
+  std::vector<Tensor> leaves;
+  if (const Value given = flatten(graph, next, "what is carried", leaves);
+      given.text() != first.text())
+    throw Error("shape-mismatch", "a turn is given {} to carry, but gives {}", first.text(),
+                given.text());
+  return leaves;
+}
+
 int64_t lengthOf(llvm::ArrayRef<Tensor> sequences, const BuiltinArgument& argument) {
   const auto fits = [&](const Tensor& sequence) {
     return sequence.rank() > 0 && sequence.shape().front() == sequences.front().shape().front();
@@ -64,18 +74,15 @@ Value scan(const BuiltinCall& call) {
 
   Value outputs;
   const std::vector<Tensor> results = graph.scan(
-      firsts, sequences, call["reverse"].boolean(), [&](llvm::ArrayRef<Tensor> arguments) {
+      firsts, sequences, call["reverse"].boolean() ? Graph::Turns::Downward : Graph::Turns::Upward,
+      [&](llvm::ArrayRef<Tensor> arguments) {
         entry.beginTurn(arguments.back());
         const Value carried = unflatten(first, arguments);
         const Value result = call.evaluator.call(step, {carried, unflatten(inputs, arguments)});
         if (!result.is<List>() || result.members()->values.size() != 2)
           throw result.mustBe("the result of a turn", "a list of what to carry and what to stack")
               .help("give `[next, none]` to stack nothing");
-        std::vector<Tensor> yielded;
-        const Value next = flatten(graph, result.members()->values[0], "what is carried", yielded);
-        if (next.text() != first.text())
-          throw Error("shape-mismatch", "a turn is given {} to carry, but gives {}", first.text(),
-                      next.text());
+        std::vector<Tensor> yielded = carry(graph, result.members()->values[0], first);
         outputs = flatten(graph, result.members()->values[1], "what is stacked", yielded);
         entry.endTurn();
         return yielded;
@@ -83,6 +90,35 @@ Value scan(const BuiltinCall& call) {
   llvm::ArrayRef<Tensor> rest = results;
   const Value last = unflatten(first, rest);
   return List({last, unflatten(outputs, rest)});
+}
+
+Value allGather(const BuiltinCall& call) {
+  Graph& graph = call.graph;
+  Entry& entry = call.evaluator.entry("other ranks");
+  if (graph.isInLoop())
+    throw Error("misplaced", "a loop cannot gather from the ranks");
+  const Function combine = call["combine"].value.asFunction(call["combine"].what);
+  std::vector<Tensor> firsts;
+  std::vector<Tensor> parts;
+  const Value first = flatten(graph, call["first"].value, call["first"].what, firsts);
+  const Value message = flatten(graph, call["message"].value, call["message"].what, parts);
+  if (parts.empty())
+    throw call["message"].mustBe("one tensor or more");
+  for (Tensor& part : parts) {
+    Dims shape = part.shape();
+    shape.insert(shape.begin(), 1);
+    const Tensor row = reshape(graph, part, shape);
+    part = entry.fromAllRanks(graph.emit("all_gather", row, row.type));
+  }
+
+  const std::vector<Tensor> results =
+      graph.scan(firsts, parts, Graph::Turns::OverRanks, [&](llvm::ArrayRef<Tensor> arguments) {
+        const Value carried = unflatten(first, arguments);
+        return carry(graph, call.evaluator.call(combine, {carried, unflatten(message, arguments)}),
+                     first);
+      });
+  llvm::ArrayRef<Tensor> rest = results;
+  return unflatten(first, rest);
 }
 
 } // namespace tb::dsl

@@ -261,6 +261,36 @@ Value topK(const BuiltinCall& call) {
   return call.graph.emit("top_k", x, {DType::I32, shape});
 }
 
+/// The argument, which must have one axis.
+Tensor asVector(const Tensor& tensor, const BuiltinArgument& argument) {
+  if (tensor.rank() != 1)
+    throw argument.mustBe("a tensor with one axis").help("`reshape(x, [-1])` gives it one");
+  return tensor;
+}
+
+Value largest(const BuiltinCall& call) {
+  const Tensor x = asVector(operand(call, "x"), call["x"]);
+  const int64_t k = atLeast(1, call["k"]);
+  if (x.dtype() != DType::F32)
+    throw call["x"].mustBe("of f32");
+  if (bounded(x.shape().front(), 1, "the size of `x`") < k)
+    throw Error("shape-mismatch", "{} has fewer than {} elements", x.type.text(), k);
+  return call.graph.emit("largest", x, {DType::I32, {k}});
+}
+
+Value addAt(const BuiltinCall& call) {
+  const std::vector<Tensor> terms =
+      alike(call, {call["x"].value, call["values"].value}, Category::Integer, "`add_at`");
+  const Tensor x = asVector(terms[0], call["x"]);
+  const Tensor indices = asVector(operand(call, "indices"), call["indices"]);
+  if (indices.dtype() != DType::I32)
+    throw call["indices"].mustBe("of i32");
+  if (terms[1].shape() != indices.shape())
+    throw Error("shape-mismatch", "`add_at` cannot place the values {} by {}", terms[1].type.text(),
+                indices.type.text());
+  return call.graph.emit("add_at", {x, indices, terms[1]}, x.type);
+}
+
 Value matmul(const BuiltinCall& call) {
   const std::vector<Tensor> operands = alike(call, call.arguments, Category::Real, "`matmul`");
   const DimsRef a = operands[0].shape();
@@ -313,6 +343,8 @@ constexpr Builtin kBuiltins[] = {
     {"reduce_min", reduceMin},
     {"gather", gather},
     {"top_k", topK},
+    {"largest", largest},
+    {"add_at", addAt},
     {"scatter_add", scatterAdd},
     {"matmul", matmul},
     {"convolve", convolve},

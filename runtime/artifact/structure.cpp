@@ -34,6 +34,8 @@ void verifyAligned(const schema::Entry& entry) {
       verifyAligned(launch->arguments());
     else if (const auto* start = step->action_as_AllReduceStart())
       verifyAligned(start->spans());
+    else if (const auto* gather = step->action_as_AllGatherStart())
+      verifyAligned(gather->spans());
   }
 }
 

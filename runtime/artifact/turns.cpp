@@ -8,7 +8,7 @@ schema::Span sliceAt(const schema::Span& first, uint64_t turn) {
 }
 
 void unroll(const schema::Entry& entry, uint32_t begin, uint32_t end, uint64_t number,
-            std::vector<Turn>& turns) {
+            uint32_t ranks, std::vector<Turn>& turns) {
   for (uint32_t next = begin; next < end;) {
     const schema::Step* step = entry.steps()->Get(next++);
     const schema::Repeat* loop = step->action_as_Repeat();
@@ -16,8 +16,9 @@ void unroll(const schema::Entry& entry, uint32_t begin, uint32_t end, uint64_t n
       turns.push_back({step, number});
       continue;
     }
-    for (uint32_t count = 0; count < loop->turns(); ++count)
-      unroll(entry, next, next + loop->steps(), loop->reverse() ? loop->turns() - 1 - count : count,
+    const uint32_t length = loop->over_ranks() ? ranks : loop->turns();
+    for (uint32_t count = 0; count < length; ++count)
+      unroll(entry, next, next + loop->steps(), loop->reverse() ? length - 1 - count : count, ranks,
              turns);
     next += loop->steps();
   }
@@ -46,9 +47,9 @@ schema::Span Turn::destination() const {
   return sliceAt(*copy.destination(), copy.destination_is_slice() ? number : 0);
 }
 
-std::vector<Turn> turnsOf(const schema::Entry& entry) {
+std::vector<Turn> turnsOf(const schema::Entry& entry, uint32_t ranks) {
   std::vector<Turn> turns;
-  unroll(entry, 0, entry.steps()->size(), 0, turns);
+  unroll(entry, 0, entry.steps()->size(), 0, ranks, turns);
   return turns;
 }
 

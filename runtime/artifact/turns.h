@@ -25,6 +25,6 @@ struct Turn {
 };
 
 /// The entry point must have been verified.
-std::vector<Turn> turnsOf(const schema::Entry& entry);
+std::vector<Turn> turnsOf(const schema::Entry& entry, uint32_t ranks = 1);
 
 } // namespace tb::runtime

@@ -32,6 +32,14 @@ std::string_view typeName(schema::DType dtype) {
   return kTypes.at(static_cast<size_t>(dtype)).name;
 }
 
+uint64_t totalBytes(const flatbuffers::Vector<const schema::Span*>& spans) {
+  uint64_t bytes = 0;
+  for (const schema::Span* span : spans)
+    if (__builtin_add_overflow(bytes, span->bytes(), &bytes))
+      return UINT64_MAX;
+  return bytes;
+}
+
 size_t Variable::elements() const {
   return std::accumulate(shape.begin(), shape.end(), size_t{1}, std::multiplies<>());
 }

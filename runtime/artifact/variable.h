@@ -48,4 +48,7 @@ struct Variable {
   bool isWeight() const { return role == schema::Role::Param || role == schema::Role::State; }
 };
 
+/// The bytes of all the spans, or the most that the type holds.
+uint64_t totalBytes(const flatbuffers::Vector<const schema::Span*>& spans);
+
 } // namespace tb::runtime

@@ -30,6 +30,10 @@ constexpr int kMaxBlockThreads = 1024;
 
 using Names = std::set<std::string_view>;
 using Spans = flatbuffers::Vector<const schema::Span*>;
+/// Its kind, and its id.
+using Collective = std::pair<std::string_view, uint32_t>;
+constexpr std::string_view kAllReduce = "allreduce";
+constexpr std::string_view kAllGather = "allgather";
 
 /// Runs `check`, and says in its error where that arose.
 template <typename Name, typename Check>
@@ -47,7 +51,7 @@ void verifyEnum(std::string_view what, Enum value) {
     throw Error("unknown {} {}", what, static_cast<int>(value));
 }
 
-/// The host computes with variables and with sums, and has no 16-bit floats.
+/// The host computes with variables, and has no 16-bit floats.
 void verifyHostType(schema::DType dtype) {
   verifyEnum("type", dtype);
   if (dtype == schema::DType::F16 || dtype == schema::DType::BF16)
@@ -228,10 +232,11 @@ private:
   /// A step may use a span only while no collective owns any of it.
   void verifyUse(const schema::Span& span, uint64_t alignment = 1) const {
     verifyTensor(span, alignment);
-    for (const auto& [id, start] : pending_)
-      for (const schema::Span* owned : *start->spans())
+    for (const auto& [collective, spans] : pending_)
+      for (const schema::Span* owned : *spans)
         if (overlap(span, *owned))
-          throw Error("uses offset {} before the wait for allreduce {}", span.offset(), id);
+          throw Error("uses offset {} before the wait for {} {}", span.offset(), collective.first,
+                      collective.second);
   }
 
   /// The bytes that a span covers in all turns.
@@ -239,8 +244,8 @@ private:
     verifySpan(span);
     if (!isSlice)
       return span;
-    if (loops_.empty())
-      throw Error("has a slice outside any loop");
+    if (loops_.empty() || loops_.back().isOverRanks)
+      throw Error("has a slice outside any loop of a known length");
     if (span.bytes() > target_.arena_bytes() / loops_.back().turns)
       throw Error("{} slices of {} bytes lie outside the arena", loops_.back().turns, span.bytes());
     return {span.offset(), span.bytes() * loops_.back().turns};
@@ -285,24 +290,56 @@ private:
   }
 
   void verifyStart(const schema::AllReduceStart& start) {
-    verifyHostType(start.dtype());
+    if (start.dtype() != schema::DType::F16)
+      verifyHostType(start.dtype());
     if (start.dtype() == schema::DType::Bool)
       throw Error("sums booleans");
     for (const schema::Span* span : *start.spans()) {
       verifyUse(*span, elementBytes(start.dtype()));
       verifyWholeElements(*span, start.dtype());
     }
-    if (!pending_.emplace(start.id(), &start).second)
-      throw Error("starts allreduce {} again before its wait", start.id());
+    begin({kAllReduce, start.id()}, *start.spans());
+  }
+
+  void verifyStart(const schema::AllGatherStart& start) {
+    for (const schema::Span* span : *start.spans())
+      verifyUse(*span);
+    if (totalBytes(*start.spans()) == 0 || totalBytes(*start.spans()) > target_.arena_bytes())
+      throw Error("gathers an impossible amount");
+    begin({kAllGather, start.id()}, *start.spans());
+    gathers_[start.id()] = start.spans();
+  }
+
+  void begin(const Collective& collective, const Spans& spans) {
+    if (!pending_.emplace(collective, &spans).second)
+      throw Error("starts {} {} again before its wait", collective.first, collective.second);
+  }
+
+  void verifyWait(const Collective& collective) {
+    if (pending_.erase(collective) == 0)
+      throw Error("waits for {} {}, which has not started", collective.first, collective.second);
+  }
+
+  void verifyReceive(const schema::Receive& receive) const {
+    if (loops_.empty() || !loops_.back().isOverRanks)
+      throw Error("receives outside a loop over the ranks");
+    const auto gather = gathers_.find(receive.id());
+    if (gather == gathers_.end() || pending_.contains({kAllGather, receive.id()}) ||
+        receive.span() >= gather->second->size())
+      throw Error("allgather {} has not brought a span {}", receive.id(), receive.span());
+    verifyUse(*gather->second->Get(receive.span()));
   }
 
   /// `next` is the step after it, and `end` that after the entry point's last.
   void verifyRepeat(const schema::Repeat& loop, uint64_t next, uint64_t end) {
     if (loop.turns() == 0 || next + loop.steps() > (loops_.empty() ? end : loops_.back().end))
       throw Error("cannot repeat the next {} steps {} times", loop.steps(), loop.turns());
+    if (loop.over_ranks() && (loop.turns() != 1 || !loops_.empty()))
+      throw Error("a loop over the ranks has one turn, and is in no other");
     if (loops_.size() == kMaxLoopDepth)
       throw Error("loops are nested over the limit of {}", kMaxLoopDepth);
-    loops_.push_back({next + loop.steps(), loop.turns(), runsOfStep() * loop.turns()});
+    loops_.push_back(
+        {next + loop.steps(), loop.turns(), runsOfStep() * loop.turns(), loop.over_ranks()});
   }
 
   uint64_t runsOfStep() const { return loops_.empty() ? 1 : loops_.back().runs; }
@@ -312,13 +349,18 @@ private:
       verifyLaunch(*launch);
     } else if (const auto* copy = step.action_as_Copy()) {
       verifyCopy(*copy);
+    } else if (const auto* receive = step.action_as_Receive()) {
+      verifyReceive(*receive);
     } else if (!loops_.empty()) {
       throw Error("a loop holds only launches, copies and loops");
     } else if (const auto* start = step.action_as_AllReduceStart()) {
       verifyStart(*start);
     } else if (const auto* wait = step.action_as_AllReduceWait()) {
-      if (pending_.erase(wait->id()) == 0)
-        throw Error("waits for allreduce {}, which has not started", wait->id());
+      verifyWait({kAllReduce, wait->id()});
+    } else if (const auto* gather = step.action_as_AllGatherStart()) {
+      verifyStart(*gather);
+    } else if (const auto* gathered = step.action_as_AllGatherWait()) {
+      verifyWait({kAllGather, gathered->id()});
     } else {
       throw Error("unknown action {}", static_cast<int>(step.action_type()));
     }
@@ -340,7 +382,9 @@ private:
         loops_.pop_back();
     }
     if (!pending_.empty())
-      throw Error("never waits for allreduce {}", pending_.begin()->first);
+      throw Error("never waits for {} {}", pending_.begin()->first.first,
+                  pending_.begin()->first.second);
+    gathers_.clear();
   }
 
   struct Loop {
@@ -349,14 +393,17 @@ private:
     uint64_t turns;
     /// With the turns of the loops around it.
     uint64_t runs;
+    bool isOverRanks;
   };
 
   const schema::Program& program_;
   const schema::Target& target_;
   /// Those around the step, the innermost last.
   std::vector<Loop> loops_;
-  /// The collectives that have started and not been waited for, by id.
-  std::map<uint32_t, const schema::AllReduceStart*> pending_;
+  /// The collectives that have started and not been waited for.
+  std::map<Collective, const Spans*> pending_;
+  /// Those of the entry point that have started, by id.
+  std::map<uint32_t, const Spans*> gathers_;
 };
 
 void verifyTargets(const schema::Program& program) {

@@ -1,5 +1,6 @@
 #include "runtime/comm/communicator.h"
 
+#include "runtime/artifact/variable.h"
 #include "runtime/comm/mpi_collectives.h"
 #include "runtime/comm/mpi_communicator.h"
 #include "runtime/comm/watchdog.h"
@@ -84,13 +85,14 @@ std::string shareText(Communicator& communicator, std::string text, int from) {
 uint64_t collectiveMemoryBytes(const schema::Target& target, Batches batches, int ranks) {
   if (ranks == 1)
     return 0;
-  uint64_t summed = 0;
+  uint64_t bytes = 0;
   for (const schema::Entry* entry : entriesInUse(target, batches))
     for (const schema::Step* step : *entry->steps())
-      if (const auto* start = step->action_as_AllReduceStart())
-        for (const schema::Span* span : *start->spans())
-          summed += span->bytes();
-  return MpiCollectives::kStagingCopies * summed;
+      if (const auto* sum = step->action_as_AllReduceStart())
+        bytes += MpiCollectives::kStagingCopies * totalBytes(*sum->spans());
+      else if (const auto* gather = step->action_as_AllGatherStart())
+        bytes += ranks * totalBytes(*gather->spans());
+  return bytes;
 }
 
 } // namespace tb::runtime

@@ -1,9 +1,9 @@
 #include "runtime/comm/mpi_collectives.h"
 
 #include "runtime/artifact/variable.h"
+#include "runtime/comm/addition.h"
 #include "runtime/comm/mpi_watchdog.h"
 #include "runtime/comm/polling.h"
-#include "runtime/device/element_type.h"
 
 #include <algorithm>
 
@@ -78,8 +78,21 @@ AllReduce& MpiCollectives::planAllReduce(schema::DType dtype,
   return *buckets_.emplace_back(std::make_unique<Bucket>(*this, dtype, std::move(buffers)));
 }
 
+AllGather& MpiCollectives::planAllGather(std::vector<std::span<std::byte>> buffers) {
+  return gathers_.emplace_back(*this, watchdog_, messageChannel_, maxMessageBytes_,
+                               std::move(buffers));
+}
+
+uint64_t MpiCollectives::bytesSent() const {
+  uint64_t bytes = bytesSent_;
+  for (const MpiGather& gather : gathers_)
+    bytes += gather.bytesSent();
+  return bytes;
+}
+
 void MpiCollectives::progress() {
   watchdog_.poll();
+  std::ranges::for_each(gathers_, &MpiGather::progress);
   for (; !scattering_.empty() && hasEnded(scattering_.front()->request); scattering_.pop_front())
     sumAndGather(*scattering_.front());
   for (; !gathering_.empty() && hasEnded(gathering_.front()->request); gathering_.pop_front())
@@ -96,14 +109,11 @@ void MpiCollectives::scatter(Exchange& exchange) {
 }
 
 void MpiCollectives::sumAndGather(Exchange& exchange) {
-  withElementType(exchange.dtype, [&]<typename T>() {
-    const size_t count = exchange.sliceBytes / sizeof(T);
-    const T* copies = reinterpret_cast<const T*>(exchange.copies);
-    T* sums = reinterpret_cast<T*>(exchange.packed) + gatherChannel_.rank * count;
-    std::copy_n(copies, count, sums);
-    for (int rank = 1; rank < gatherChannel_.ranks; ++rank)
-      std::transform(sums, sums + count, copies + rank * count, sums, std::plus<T>());
-  });
+  const size_t bytes = exchange.sliceBytes;
+  const std::span sums(exchange.packed + gatherChannel_.rank * bytes, bytes);
+  std::copy_n(exchange.copies, bytes, sums.begin());
+  for (int rank = 1; rank < gatherChannel_.ranks; ++rank)
+    addElements(exchange.dtype, sums, exchange.copies + rank * bytes);
   MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, exchange.packed,
                  static_cast<int>(exchange.sliceBytes), MPI_BYTE, gatherChannel_.comm,
                  &exchange.request);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/comm/mpi_channel.h"
+#include "runtime/comm/mpi_gather.h"
 #include "runtime/device/collectives.h"
 
 #include <cstdint>
@@ -29,10 +30,12 @@ public:
   explicit MpiCollectives(MpiWatchdog& watchdog, size_t maxMessageBytes = kPieceBytes);
   ~MpiCollectives() override;
 
+  int ranks() const override { return scatterChannel_.ranks; }
   AllReduce& planAllReduce(schema::DType dtype, std::vector<std::span<std::byte>> buffers) override;
+  AllGather& planAllGather(std::vector<std::span<std::byte>> buffers) override;
   void progress() override;
 
-  uint64_t bytesSent() const { return bytesSent_; }
+  uint64_t bytesSent() const;
 
 private:
   class Bucket;
@@ -47,10 +50,12 @@ private:
   /// as timing has it, so each has a channel.
   MpiChannel scatterChannel_;
   MpiChannel gatherChannel_;
+  MpiChannel messageChannel_;
   std::deque<Exchange*> scattering_;
   std::deque<Exchange*> gathering_;
   /// Owned here, since MPI may still write to them after an error has unwound their device.
   std::vector<std::unique_ptr<Bucket>> buckets_;
+  std::deque<MpiGather> gathers_;
   uint64_t bytesSent_ = 0;
 };
 

@@ -32,7 +32,7 @@ public:
         library_({target.code()->data(), target.code()->size()}), pool_(threads),
         scratchStride_((target.scratch_bytes() / kScratchAlignment + 1) * kScratchAlignment),
         arena_(target.arena_bytes(), pool_), scratch_(scratchStride_ * pool_.threads(), pool_),
-        commands_(target, batches, std::bind_front(&CpuDevice::resolveStep, this), sumPlanner()) {
+        commands_(target, batches, std::bind_front(&CpuDevice::resolveStep, this), planner()) {
     for (const schema::Literal* literal : *target.literals())
       std::memcpy(arena_.data() + literal->offset(), literal->data()->data(),
                   literal->data()->size());
@@ -95,15 +95,22 @@ private:
     return [this, phases, arguments] { runPhases(phases, arguments.data()); };
   }
 
-  CommandTable::PlanSum sumPlanner() {
+  std::optional<CommandTable::Planner> planner() {
     if (collectives_ == nullptr)
-      return nullptr;
-    return [this](const schema::AllReduceStart& start) -> AllReduce& {
+      return std::nullopt;
+    const auto buffersOf = [this](const auto& start) {
       std::vector<std::span<std::byte>> buffers;
       for (const schema::Span* span : *start.spans())
         buffers.push_back(resolve(*span));
-      return collectives_->planAllReduce(start.dtype(), std::move(buffers));
+      return buffers;
     };
+    return {{collectives_->ranks(),
+             [=, this](const schema::AllReduceStart& start) -> AllReduce& {
+               return collectives_->planAllReduce(start.dtype(), buffersOf(start));
+             },
+             [=, this](const schema::AllGatherStart& start) -> AllGather& {
+               return collectives_->planAllGather(buffersOf(start));
+             }}};
   }
 
   void runPhases(std::span<const Phase> phases, void* const* arguments) {

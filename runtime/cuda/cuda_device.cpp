@@ -24,6 +24,14 @@ uint64_t summedBytes(const schema::Entry& entry) {
   return bytes;
 }
 
+uint64_t gatheredBytes(const schema::Entry& entry) {
+  uint64_t bytes = 0;
+  for (const schema::Step* step : *entry.steps())
+    if (const auto* start = step->action_as_AllGatherStart())
+      bytes += totalBytes(*start->spans());
+  return bytes;
+}
+
 class CudaDevice final : public Device {
 public:
   CudaDevice(const schema::Target& target, const CudaJob& job)
@@ -32,7 +40,7 @@ public:
         transfers_(stream_.get(), waiter_), module_(target, gpu_.capability),
         sums_(createSums(job)), calls_(target, arena_.get(), stream_.get(), waiter_, job),
         commands_(target, job.batches, std::bind_front(&CudaDevice::resolveStep, this),
-                  sumPlanner()) {
+                  planner(job.communicator.ranks())) {
     for (const Variable& variable : job.prefetched)
       transfers_.reserve(addressOf(variable, variable.bytes()), variable.bytes());
     if (sums_)
@@ -136,20 +144,22 @@ private:
     return createNcclSums(arena_.get(), stream_.get(), waiter_, job.communicator, job.log);
   }
 
-  CommandTable::PlanSum sumPlanner() const {
+  std::optional<CommandTable::Planner> planner(int ranks) const {
     if (!sums_)
-      return nullptr;
-    return std::bind_front(&Sums::plan, sums_.get());
+      return std::nullopt;
+    const auto plan = [this](const auto& start) -> auto& { return sums_->plan(start); };
+    return {{ranks, plan, plan}};
   }
 
   void prepare(const schema::Entry& entry, int ranks) {
     const std::string name = entry.name()->str();
     Prepared& prepared = prepared_[name];
     const uint64_t summed = sums_ ? summedBytes(entry) : 0;
-    if (summed > 0 && !sums_->areOnDevice())
+    const uint64_t gathered = sums_ ? gatheredBytes(entry) : 0;
+    if (summed + gathered > 0 && !sums_->areOnDevice())
       return;
     // As in a ring. NCCL does not say what it really sends.
-    prepared.bytesSent = 2 * summed * (ranks - 1) / ranks;
+    prepared.bytesSent = 2 * summed * (ranks - 1) / ranks + gathered * (ranks - 1);
     if (name != "init" && name != "init_optimizer")
       prepared.graph.emplace(capture(stream_.get(), [&] { enqueue(commands_.at(name)); }));
   }

@@ -1,10 +1,20 @@
 #include "runtime/cuda/resources.h"
 #include "runtime/cuda/sums.h"
 
+#include <algorithm>
 #include <deque>
+#include <functional>
 
 namespace tb::runtime::cuda {
 namespace {
+
+/// Where each span starts if they are packed, and then where the last ends.
+std::vector<size_t> startsOf(std::span<const schema::Span> spans) {
+  std::vector<size_t> starts = {0};
+  for (const schema::Span& span : spans)
+    starts.push_back(starts.back() + span.bytes());
+  return starts;
+}
 
 /// The host enqueues work far ahead of the GPU. So a bucket's start only enqueues its copy to the
 /// host, and the next wait hands each bucket to MPI as its copy arrives, while the GPU works on.
@@ -20,61 +30,113 @@ public:
     return *buckets_.emplace_back(std::make_unique<Bucket>(*this, start));
   }
 
-private:
-  class Bucket final : public AllReduce {
-  public:
-    Bucket(HostSums& owner, const schema::AllReduceStart& start)
-        : owner_(owner), spans_(mergeSpans(start)), memory_(allocatePinned(bytes())),
-          sum_(owner.collectives_.planAllReduce(start.dtype(), {{memory_.get(), bytes()}})) {}
+  AllGather& plan(const schema::AllGatherStart& start) override {
+    return *gathers_.emplace_back(std::make_unique<Gather>(*this, start));
+  }
 
-    void start() override {
-      std::byte* next = memory_.get();
-      for (const schema::Span& span : spans_) {
-        driver().cuMemcpyDtoHAsync(next, owner_.arena_ + span.offset(), span.bytes(),
-                                   owner_.stream_);
-        next += span.bytes();
-      }
+private:
+  /// Spans of the arena, one after another in pinned memory.
+  class HostCopy {
+  public:
+    HostCopy(HostSums& owner, std::vector<schema::Span> spans)
+        : owner_(owner), spans_(std::move(spans)), starts_(startsOf(spans_)),
+          memory_(allocatePinned(starts_.back())) {}
+
+    std::span<std::byte> bytes() const { return {memory_.get(), starts_.back()}; }
+    size_t spanCount() const { return spans_.size(); }
+
+    /// `then` runs in a later wait, once the copy has arrived.
+    void fetch(std::function<void()> then) {
+      for (size_t i = 0; i < spans_.size(); ++i)
+        driver().cuMemcpyDtoHAsync(memory_.get() + starts_[i], owner_.arena_ + spans_[i].offset(),
+                                   spans_[i].bytes(), owner_.stream_);
       driver().cuEventRecord(copied_.get(), owner_.stream_);
-      owner_.copying_.push_back(this);
+      owner_.copying_.emplace_back(copied_.get(), std::move(then));
     }
 
-    void wait() override {
-      for (; !owner_.copying_.empty(); owner_.copying_.pop_front()) {
-        const Bucket& bucket = *owner_.copying_.front();
-        owner_.waiter_.forEvent(bucket.copied_.get(), "a bucket of gradients");
-        bucket.sum_.start();
-      }
-      sum_.wait();
-      const std::byte* next = memory_.get();
-      for (const schema::Span& span : spans_) {
-        driver().cuMemcpyHtoDAsync(owner_.arena_ + span.offset(), next, span.bytes(),
-                                   owner_.stream_);
-        next += span.bytes();
-      }
+    /// Writes one span from pinned memory that is laid out as `bytes` is.
+    void put(size_t span, const std::byte* from) const {
+      driver().cuMemcpyHtoDAsync(owner_.arena_ + spans_[span].offset(), from + starts_[span],
+                                 spans_[span].bytes(), owner_.stream_);
     }
 
   private:
-    size_t bytes() const {
-      size_t total = 0;
-      for (const schema::Span& span : spans_)
-        total += span.bytes();
-      return total;
-    }
-
     HostSums& owner_;
     std::vector<schema::Span> spans_;
+    std::vector<size_t> starts_;
     PinnedMemory memory_;
-    AllReduce& sum_;
     Event copied_ = createEvent();
   };
+
+  class Bucket final : public AllReduce {
+  public:
+    Bucket(HostSums& owner, const schema::AllReduceStart& start)
+        : owner_(owner), copy_(owner, mergeSpans(start)),
+          sum_(owner.collectives_.planAllReduce(start.dtype(), {copy_.bytes()})) {}
+
+    void start() override {
+      copy_.fetch([this] { sum_.start(); });
+    }
+
+    void wait() override {
+      owner_.handOver();
+      sum_.wait();
+      for (size_t span = 0; span < copy_.spanCount(); ++span)
+        copy_.put(span, copy_.bytes().data());
+    }
+
+  private:
+    HostSums& owner_;
+    HostCopy copy_;
+    AllReduce& sum_;
+  };
+
+  class Gather final : public AllGather {
+  public:
+    Gather(HostSums& owner, const schema::AllGatherStart& start)
+        : owner_(owner), copy_(owner, listSpans(*start.spans())),
+          all_(allocatePinned(owner.collectives_.ranks() * copy_.bytes().size())),
+          gather_(owner.collectives_.planAllGather({copy_.bytes()})) {}
+
+    void start() override {
+      copy_.fetch([this] { gather_.start(); });
+    }
+
+    void wait() override {
+      owner_.handOver();
+      gather_.wait();
+      for (int rank = 0; rank < owner_.collectives_.ranks(); ++rank) {
+        gather_.receive(0, rank);
+        std::ranges::copy(copy_.bytes(), copyOf(rank));
+      }
+    }
+
+    void receive(size_t buffer, int rank) override { copy_.put(buffer, copyOf(rank)); }
+
+  private:
+    std::byte* copyOf(int rank) const { return all_.get() + rank * copy_.bytes().size(); }
+
+    HostSums& owner_;
+    HostCopy copy_;
+    PinnedMemory all_;
+    AllGather& gather_;
+  };
+
+  void handOver() {
+    for (; !copying_.empty(); copying_.pop_front()) {
+      waiter_.forEvent(copying_.front().first, "a bucket of gradients");
+      copying_.front().second();
+    }
+  }
 
   CUdeviceptr arena_;
   CUstream stream_;
   const Waiter& waiter_;
   Collectives& collectives_;
   std::vector<std::unique_ptr<Bucket>> buckets_;
-  /// Those that have started, and that MPI has not been given.
-  std::deque<Bucket*> copying_;
+  std::vector<std::unique_ptr<Gather>> gathers_;
+  /// Those that have started, and how to give each to MPI.
+  std::deque<std::pair<CUevent, std::function<void()>>> copying_;
 };
 
 } // namespace

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace tb::runtime::cuda {
 
@@ -30,6 +31,7 @@ struct Nccl {
   TB_CHECKED(ncclGroupStart);
   TB_CHECKED(ncclGroupEnd);
   TB_CHECKED(ncclAllReduce);
+  TB_CHECKED(ncclAllGather);
 };
 
 /// Version 2.9 gave the major number another digit.
@@ -61,6 +63,8 @@ const Nccl& nccl() {
 
 ncclDataType_t ncclType(schema::DType dtype) {
   switch (dtype) {
+  case schema::DType::F16:
+    return ncclFloat16;
   case schema::DType::F64:
     return ncclFloat64;
   case schema::DType::I32:
@@ -87,47 +91,69 @@ Owned<ncclComm_t> joinRanks(Communicator& communicator, const Waiter& waiter) {
   return {*joined, api.ncclCommDestroy.unchecked};
 }
 
-/// The calls that sum one bucket.
+/// The calls of one bucket, which NCCL makes one launch of.
 struct Group {
-  ncclComm_t communicator;
-  CUstream stream;
-  CUdeviceptr arena;
-  schema::DType dtype;
-  std::vector<schema::Span> spans;
+  std::vector<std::function<void()>> calls;
 
   void enqueue() const {
     nccl().ncclGroupStart();
-    for (const schema::Span& span : spans) {
-      void* values = asPointer(arena + span.offset());
-      nccl().ncclAllReduce(values, values, span.bytes() / elementBytes(dtype), ncclType(dtype),
-                           ncclSum, communicator, stream);
-    }
+    for (const std::function<void()>& call : calls)
+      call();
     nccl().ncclGroupEnd();
   }
 };
 
 /// Forks from the stream that computes, and joins it again, so it works alike in a graph.
-class Bucket final : public AllReduce {
+template <typename Collective>
+class Bucket : public Collective {
 public:
-  Bucket(Group group, CUstream compute) : group_(std::move(group)), compute_(compute) {}
-
-  const Group& group() const { return group_; }
+  Bucket(Group group, CUstream side, CUstream compute)
+      : group_(std::move(group)), side_(side), compute_(compute) {}
 
   void start() override {
-    follow(group_.stream, compute_, computed_);
+    follow(side_, compute_, computed_);
     group_.enqueue();
-    driver().cuEventRecord(summed_.get(), group_.stream);
+    driver().cuEventRecord(ended_.get(), side_);
   }
 
   void wait() override {
-    driver().cuStreamWaitEvent(compute_, summed_.get(), CU_EVENT_WAIT_DEFAULT);
+    driver().cuStreamWaitEvent(compute_, ended_.get(), CU_EVENT_WAIT_DEFAULT);
   }
+
+protected:
+  CUstream compute() const { return compute_; }
 
 private:
   Group group_;
+  CUstream side_;
   CUstream compute_;
   Event computed_ = createEvent();
-  Event summed_ = createEvent();
+  Event ended_ = createEvent();
+};
+
+/// A span of the arena, and where all ranks' copies of it arrive, one after another.
+struct Message {
+  CUdeviceptr own;
+  CUdeviceptr all;
+  uint64_t bytes;
+};
+
+class Gather final : public Bucket<AllGather> {
+public:
+  Gather(Group group, CUstream side, CUstream compute, DeviceMemory inbox,
+         std::vector<Message> messages)
+      : Bucket(std::move(group), side, compute), inbox_(std::move(inbox)),
+        messages_(std::move(messages)) {}
+
+  void receive(size_t buffer, int rank) override {
+    const Message& message = messages_[buffer];
+    driver().cuMemcpyDtoDAsync(message.own, message.all + rank * message.bytes, message.bytes,
+                               compute());
+  }
+
+private:
+  DeviceMemory inbox_;
+  std::vector<Message> messages_;
 };
 
 class NcclSums final : public Sums {
@@ -148,8 +174,33 @@ public:
   bool areOnDevice() const override { return true; }
 
   AllReduce& plan(const schema::AllReduceStart& start) override {
-    Group group{communicator_.get(), stream_.get(), arena_, start.dtype(), mergeSpans(start)};
-    return *buckets_.emplace_back(std::make_unique<Bucket>(std::move(group), compute_));
+    Group& group = groups_.emplace_back();
+    for (const schema::Span& span : mergeSpans(start))
+      group.calls.emplace_back([values = asPointer(arena_ + span.offset()), span,
+                                dtype = start.dtype(), ranks = communicator_.get(),
+                                stream = stream_.get()] {
+        nccl().ncclAllReduce(values, values, span.bytes() / elementBytes(dtype), ncclType(dtype),
+                             ncclSum, ranks, stream);
+      });
+    return *sums_.emplace_back(std::make_unique<Bucket<AllReduce>>(group, stream_.get(), compute_));
+  }
+
+  AllGather& plan(const schema::AllGatherStart& start) override {
+    DeviceMemory inbox = allocateOnDevice(ranks_.ranks() * totalBytes(*start.spans()));
+    Group& group = groups_.emplace_back();
+    std::vector<Message> messages;
+    CUdeviceptr next = inbox.get();
+    for (const schema::Span* span : *start.spans()) {
+      const Message message{arena_ + span->offset(), next, span->bytes()};
+      next += ranks_.ranks() * span->bytes();
+      messages.push_back(message);
+      group.calls.emplace_back([message, ranks = communicator_.get(), stream = stream_.get()] {
+        nccl().ncclAllGather(asPointer(message.own), asPointer(message.all), message.bytes,
+                             ncclUint8, ranks, stream);
+      });
+    }
+    return *gathers_.emplace_back(std::make_unique<Gather>(group, stream_.get(), compute_,
+                                                           std::move(inbox), std::move(messages)));
   }
 
   /// NCCL connects two ranks when a sum first needs that, and blocks until both are there.
@@ -157,14 +208,11 @@ public:
     constexpr std::string_view kWhat = "NCCL's first sums";
     waiter_.forStream(compute_, kWhat);
     ranks_.barrier();
-    std::vector<Group> groups;
-    groups.reserve(buckets_.size());
-    for (const auto& bucket : buckets_)
-      groups.push_back(bucket->group());
     // A communicator is for one thread at a time, so this wait must not ask after its errors.
     Waiter unwatched = waiter_;
     unwatched.watch(nullptr);
-    unwatched.forCall([groups] { std::ranges::for_each(groups, &Group::enqueue); }, kWhat);
+    unwatched.forCall([groups = groups_] { std::ranges::for_each(groups, &Group::enqueue); },
+                      kWhat);
     waiter_.forStream(stream_.get(), kWhat);
   }
 
@@ -176,7 +224,9 @@ private:
   /// Its kernels should start as soon as any block of another ends.
   Stream stream_ = createStream(Priority::Highest);
   Owned<ncclComm_t> communicator_;
-  std::vector<std::unique_ptr<Bucket>> buckets_;
+  std::vector<Group> groups_;
+  std::vector<std::unique_ptr<AllReduce>> sums_;
+  std::vector<std::unique_ptr<AllGather>> gathers_;
 };
 
 } // namespace

@@ -6,6 +6,13 @@
 
 namespace tb::runtime::cuda {
 
+std::vector<schema::Span> listSpans(const flatbuffers::Vector<const schema::Span*>& spans) {
+  std::vector<schema::Span> list;
+  for (const schema::Span* span : spans)
+    list.push_back(*span);
+  return list;
+}
+
 std::vector<schema::Span> mergeSpans(std::vector<schema::Span> spans) {
   std::erase_if(spans, [](const schema::Span& span) { return span.bytes() == 0; });
   std::ranges::sort(spans, {}, &schema::Span::offset);
@@ -24,10 +31,7 @@ std::vector<schema::Span> mergeSpans(std::vector<schema::Span> spans) {
 }
 
 std::vector<schema::Span> mergeSpans(const schema::AllReduceStart& start) {
-  std::vector<schema::Span> spans;
-  for (const schema::Span* span : *start.spans())
-    spans.push_back(*span);
-  return mergeSpans(std::move(spans));
+  return mergeSpans(listSpans(*start.spans()));
 }
 
 } // namespace tb::runtime::cuda

@@ -13,7 +13,7 @@ class Log;
 
 namespace tb::runtime::cuda {
 
-/// Sums buckets of a GPU's arena over the ranks, in order with the work of one stream.
+/// Sums and gathers buckets of a GPU's arena over the ranks, in order with the work of one stream.
 class Sums {
 public:
   virtual ~Sums() = default;
@@ -23,6 +23,7 @@ public:
 
   /// This object owns the plan.
   virtual AllReduce& plan(const schema::AllReduceStart& start) = 0;
+  virtual AllGather& plan(const schema::AllGatherStart& start) = 0;
 
   /// Whether the sums need nothing of the host, and so can be part of a graph.
   virtual bool areOnDevice() const = 0;
@@ -39,6 +40,8 @@ std::unique_ptr<Sums> createNcclSums(CUdeviceptr arena, CUstream stream, Waiter&
 /// The host's collectives, by way of pinned memory. Unlike NCCL, they let ranks share a GPU.
 std::unique_ptr<Sums> createHostSums(CUdeviceptr arena, CUstream stream, const Waiter& waiter,
                                      Collectives& collectives);
+
+std::vector<schema::Span> listSpans(const flatbuffers::Vector<const schema::Span*>& spans);
 
 /// The spans in order, with each run of neighbours as one span that takes in the padding between
 /// them. Every span costs a call, and most are a few hundred bytes.

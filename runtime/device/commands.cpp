@@ -21,18 +21,46 @@ ProfileRow labelOf(const schema::Target& target, const schema::Step& step) {
     return labelOf(target, *launch);
   if (const auto* copy = step.action_as_Copy())
     return {.name = "copy", .bytes = 2 * static_cast<double>(copy->source()->bytes())};
-  return {.name = step.action_as_AllReduceStart() != nullptr ? "allreduce start" : "allreduce wait",
-          .activity = Activity::Communication};
+  static const std::map<schema::Action, const char*> kNames = {
+      {schema::Action::AllReduceStart, "allreduce start"},
+      {schema::Action::AllReduceWait, "allreduce wait"},
+      {schema::Action::AllGatherStart, "allgather start"},
+      {schema::Action::AllGatherWait, "allgather wait"},
+      {schema::Action::Receive, "allgather receive"}};
+  return {.name = kNames.at(step.action_type()), .activity = Activity::Communication};
 }
+
+/// The collectives of one entry point.
+class Exchanges {
+public:
+  std::function<void()> resolve(const Turn& turn, const CommandTable::Planner& planner) {
+    const schema::Step& step = *turn.step;
+    if (const auto* start = step.action_as_AllReduceStart())
+      return [sum = sums_[start->id()] = &planner.planSum(*start)] { sum->start(); };
+    if (const auto* wait = step.action_as_AllReduceWait())
+      return [sum = sums_.at(wait->id())] { sum->wait(); };
+    if (const auto* start = step.action_as_AllGatherStart())
+      return [gather = gathers_[start->id()] = &planner.planGather(*start)] { gather->start(); };
+    if (const auto* wait = step.action_as_AllGatherWait())
+      return [gather = gathers_.at(wait->id())] { gather->wait(); };
+    const schema::Receive& receive = *step.action_as_Receive();
+    return [gather = gathers_.at(receive.id()), span = receive.span(),
+            rank = static_cast<int>(turn.number)] { gather->receive(span, rank); };
+  }
+
+private:
+  std::map<uint32_t, AllReduce*> sums_;
+  std::map<uint32_t, AllGather*> gathers_;
+};
 
 } // namespace
 
 CommandTable::CommandTable(const schema::Target& target, Batches batches,
-                           const ResolveStep& resolveStep, const PlanSum& planSum) {
+                           const ResolveStep& resolveStep, const std::optional<Planner>& planner) {
   for (const schema::Entry* entry : entriesInUse(target, batches)) {
     std::vector<Command>& commands = entries_[entry->name()->str()];
-    std::map<uint32_t, AllReduce*> sums;
-    for (const Turn& turn : turnsOf(*entry)) {
+    Exchanges exchanges;
+    for (const Turn& turn : turnsOf(*entry, planner ? planner->ranks : 1)) {
       const schema::Step& step = *turn.step;
       const auto [known, isNew] = labels_.try_emplace(&step);
       ProfileRow* label = &known->second;
@@ -40,16 +68,10 @@ CommandTable::CommandTable(const schema::Target& target, Batches batches,
         *label = labelOf(target, step);
         label->entry = entry->name()->str();
       }
-      if (step.action_as_Launch() != nullptr || step.action_as_Copy() != nullptr) {
+      if (step.action_as_Launch() != nullptr || step.action_as_Copy() != nullptr)
         commands.push_back({resolveStep(turn), label});
-      } else if (!planSum) {
-        continue;
-      } else if (const auto* start = step.action_as_AllReduceStart()) {
-        AllReduce* sum = sums[start->id()] = &planSum(*start);
-        commands.push_back({[sum] { sum->start(); }, label});
-      } else if (const auto* wait = step.action_as_AllReduceWait()) {
-        commands.push_back({[sum = sums.at(wait->id())] { sum->wait(); }, label});
-      }
+      else if (planner)
+        commands.push_back({exchanges.resolve(turn, *planner), label});
     }
   }
 }

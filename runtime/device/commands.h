@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 
 namespace tb::runtime {
 
@@ -21,11 +22,17 @@ class CommandTable {
 public:
   /// Is given launches and copies.
   using ResolveStep = std::function<std::function<void()>(const Turn&)>;
-  using PlanSum = std::function<AllReduce&(const schema::AllReduceStart&)>;
 
-  /// Without `planSum` there are no sums, since a sum over one rank changes nothing.
+  /// How a device reaches the other ranks.
+  struct Planner {
+    int ranks;
+    std::function<AllReduce&(const schema::AllReduceStart&)> planSum;
+    std::function<AllGather&(const schema::AllGatherStart&)> planGather;
+  };
+
+  /// Without a `planner` there are no collectives, since on one rank they change nothing.
   CommandTable(const schema::Target& target, Batches batches, const ResolveStep& resolveStep,
-               const PlanSum& planSum);
+               const std::optional<Planner>& planner);
 
   /// Throws if there is no such entry point.
   const std::vector<Command>& at(std::string_view entry) const;

@@ -25,7 +25,7 @@ public:
   using Sum = std::function<void(const schema::AllReduceStart&)>;
 
   /// The device's target must have the entry point. Its sums over the ranks are given to `sum`, and
-  /// without that are left out.
+  /// without that are left out. A gather brings only this rank's message.
   Stepper(Device& device, std::string_view entry, Sum sum = nullptr);
 
   /// Runs as far as the next result, which may be read or overwritten until the next call. Gives

@@ -1,6 +1,6 @@
 #include "runtime/train/divergence.h"
 
-#include "runtime/device/element_type.h"
+#include "runtime/comm/addition.h"
 #include "runtime/device/stepper.h"
 #include "runtime/report/format.h"
 #include "runtime/report/run_files.h"
@@ -44,14 +44,11 @@ void sumTemporaries(const Session& session, const schema::AllReduceStart& start)
   for (const schema::Span* span : *start.spans()) {
     if (span->offset() < device.target().temporaries()->offset())
       continue;
-    withElementType(start.dtype(), [&]<typename T>() {
-      std::vector<T> values(span->bytes() / sizeof(T));
-      device.readAt(span->offset(), std::as_writable_bytes(std::span(values)));
-      const std::vector<T> all = gatherAll(session.communicator, values);
-      for (size_t i = 0; i < all.size(); ++i)
-        values[i % values.size()] = i < values.size() ? all[i] : values[i % values.size()] + all[i];
-      device.writeAt(span->offset(), std::as_bytes(std::span(values)));
-    });
+    std::vector<std::byte> all = gatherAll(session.communicator, readBytes(device, *span));
+    const std::span sums = std::span(all).first(span->bytes());
+    for (size_t other = sums.size(); other < all.size(); other += sums.size())
+      addElements(start.dtype(), sums, &all[other]);
+    device.writeAt(span->offset(), sums);
   }
 }
 

@@ -14,7 +14,7 @@ EXAMPLE = re.compile(r"^```tb\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL 
 
 EXAMPLES = [
     pytest.param(*match.groups(), id=f"{page}-{number}")
-    for page in ("README", "docs/language", "docs/library")
+    for page in ("README", "docs/language", "docs/library", "docs/compression")
     for number, match in enumerate(EXAMPLE.finditer((ROOT / f"{page}.md").read_text()), 1)
 ]
 
@@ -34,7 +34,7 @@ def test_example(source, message, tmp_path):
 
 
 def test_library_page_names_every_definition():
-    page = (ROOT / "docs/library.md").read_text()
+    page = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("library", "compression"))
     modules = [path for path in (ROOT / "dsl/std").glob("*.tb") if path.stem != "step"]
     names = [
         name

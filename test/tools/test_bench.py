@@ -49,6 +49,18 @@ def test_two_ranks_run_beside_pytorch_s(tmp_path):
     assert case["flops_per_sample"] == pytest.approx(6 * 41e6, rel=0.05)
 
 
+def test_top_k_sends_a_fiftieth_of_resnet20_s_bytes(tmp_path):
+    options = ["resnet20_v2", "--batch", 2, "--compress", "topk,absent", *BRIEFLY]
+    result = bench(*options, "--json", tmp_path / "report.json", check=False)
+    (case,) = json.loads((tmp_path / "report.json").read_text())["cases"]
+    plain, topk = case["compression"].values()
+    assert topk["bytes_ratio"] == topk["bytes_sent"] / plain["bytes_sent"] <= 0.021
+    assert topk["time_ratio"] == pytest.approx(topk["step_seconds"] / plain["step_seconds"])
+    assert f"{topk['bytes_sent']:,}" in result.stdout
+    assert "speed_ratio" not in case
+    assert "tb with absent failed" in result.stdout
+
+
 def test_an_artifact_runs_on_data_and_is_compared_with_its_past(artifact, tmp_path):
     data, saved = tmp_path / "data.safetensors", tmp_path / "old.json"
     save_file({"x": np.ones((64, 6), np.float32), "labels": np.zeros(64, np.int64)}, data)

@@ -48,6 +48,8 @@ class Run:
     peak_bytes: int
     """Of the rank that took most: resident memory, or the device's on a GPU."""
     first_step_seconds: float
+    bytes_sent: int | None = None
+    """By one rank in a step, where that is known."""
 
 
 class Contender(Protocol):
@@ -81,7 +83,9 @@ class Tb:
             summary = json.loads((Path(out) / "summary.json").read_text())
         on_gpu = work.kind == "cuda"
         peak_bytes = summary["cuda"]["memory_bytes"] if on_gpu else summary["peak_memory_bytes"]
-        return Run(summary["samples_per_sec"], peak_bytes, finished.seconds_until(FIRST_STEP))
+        first_step = finished.seconds_until(FIRST_STEP)
+        speed, bytes_sent = summary["samples_per_sec"], summary["bytes_sent_per_step"]
+        return Run(speed, peak_bytes, first_step, bytes_sent)
 
 
 @dataclass(frozen=True)

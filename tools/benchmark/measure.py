@@ -13,9 +13,8 @@ from pathlib import Path
 from benchmark import BIN, MODELS, Error
 from benchmark.artifact import Artifact
 from benchmark.contenders import Contender, Peer, PyTorch, Tb, Work
-from benchmark.launches import Launch
 from benchmark.process import execute
-from benchmark.results import TB, TB_WITH_DATA, Case, identify
+from benchmark.results import COMPRESSED, TB, TB_WITH_DATA, Case, identify
 from benchmark.table import name_case
 
 
@@ -26,7 +25,7 @@ class Session:
         self._options = options
         self._pytorch = pytorch
         self._folder = folder
-        self._artifacts: dict[Launch, Artifact] = {}
+        self._artifacts: dict[tuple[object, ...], Artifact] = {}
 
     def measure(self, case: Case) -> None:
         """Fills `case` in as it goes, so that an interrupt loses only one run."""
@@ -36,7 +35,7 @@ class Session:
         except Error as error:
             case.failures[TB] = str(error)
             return
-        contenders = self._contenders(case.artifact)
+        contenders = self._contenders(case.artifact) | self._compressed(case)
         with tempfile.TemporaryDirectory() as folder:
             for number in range(1, self._options.rounds + 1):
                 for index, (name, contender) in enumerate(contenders.items()):
@@ -46,14 +45,15 @@ class Session:
                 if number == 1:
                     self._measure_peak(case)
 
-    def _compile(self, work: Work) -> Artifact:
+    def _compile(self, work: Work, *defines: str) -> Artifact:
         launch = replace(work.launch, devices=1)
-        if launch not in self._artifacts:
-            flags = ["--target", self._options.target or work.kind, *self._options.tbc]
+        key = (launch, *defines)
+        if key not in self._artifacts:
+            flags = ["--target", self._options.target or work.kind, *self._options.tbc, *defines]
             path = self._folder / f"{len(self._artifacts)}.bin"
             source = MODELS / f"{launch.model}.tb"
-            self._artifacts[launch] = Artifact.compile(source, launch, flags, path)
-        return self._artifacts[launch]
+            self._artifacts[key] = Artifact.compile(source, launch, flags, path)
+        return self._artifacts[key]
 
     def _contenders(self, artifact: Artifact) -> dict[str, Contender]:
         flags, data = self._options.tbrun, self._options.data
@@ -63,6 +63,18 @@ class Session:
         if self._pytorch:
             for name in self._options.peers:
                 contenders[f"PyTorch {name}"] = Peer(self._pytorch, name)
+        return contenders
+
+    def _compressed(self, case: Case) -> dict[str, Contender]:
+        contenders: dict[str, Contender] = {}
+        for method in self._options.compress:
+            defines = "-D", f"compress={method}", "-D", f"ratio={self._options.ratio}"
+            try:
+                artifact = self._compile(case.work, *defines)
+            except Error as error:
+                case.failures[COMPRESSED + method] = str(error)
+            else:
+                contenders[COMPRESSED + method] = Tb(artifact, self._options.tbrun)
         return contenders
 
     def _measure_peak(self, case: Case) -> None:

@@ -44,6 +44,10 @@ def parse_options() -> argparse.Namespace:
     add("--tbc", default=[], type=shlex.split, metavar="OPTIONS", help="as in --tbc='-D NAME=1'")
     add("--tbrun", default=[], type=shlex.split, metavar="OPTIONS", help="likewise")
 
+    add = parser.add_argument_group("compression").add_argument
+    add("--compress", default=[], type=list_of(str), metavar="LIST", help="also run tb with these")
+    add("--ratio", default="0.01", help="the share that the sparse ones send (default 0.01)")
+
     add = parser.add_argument_group("PyTorch").add_argument
     add("--peer", action="store_true", help="also run PyTorch, in all its ways")
     add("--peers", type=list_of(one_of(PEERS)), metavar="LIST", help=f"or in: {', '.join(PEERS)}")
@@ -55,14 +59,14 @@ def parse_options() -> argparse.Namespace:
 
     options = parser.parse_intermixed_args()
     options.peers = options.peers or (list(PEERS) if options.peer else [])
-    options.devices = options.devices or ([2] if options.link else [])
+    options.devices = options.devices or ([2] if options.link or options.compress else [])
     if mistake := _find_mistake(options):
         parser.error(mistake)
     return options
 
 
 def _find_mistake(options: argparse.Namespace) -> str | None:
-    for name in "models", "batch", "precision", "target", "tbc":
+    for name in "models", "batch", "precision", "target", "tbc", "compress":
         if options.artifact and getattr(options, name):
             given = "a MODEL" if name == "models" else f"--{name}"
             return f"--artifact is compiled already, and does not go with {given}"

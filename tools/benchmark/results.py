@@ -11,6 +11,8 @@ Json = dict[str, Any]
 
 TB = "tb"
 TB_WITH_DATA = "tb, real data"
+# Followed by the compressor's name.
+COMPRESSED = "tb with "
 
 
 @dataclass
@@ -54,13 +56,31 @@ def _summarize_case(case: Case, on_one_device: Case | None) -> Json:
         "rows": rows,
         "failures": case.failures,
     }
-    peers = [row for name, row in rows.items() if name not in (TB, TB_WITH_DATA)]
+    peers = [row for name, row in rows.items() if not name.startswith(TB)]
     if TB in rows and peers:
         summary["speed_ratio"] = rows[TB]["median"] / max(row["median"] for row in peers)
         summary["memory_ratio"] = rows[TB]["peak_bytes"] / min(row["peak_bytes"] for row in peers)
     if TB in rows and TB_WITH_DATA in rows:
         summary["data_ratio"] = rows[TB_WITH_DATA]["median"] / rows[TB]["median"]
+    compressed = [name for name in rows if name.startswith(COMPRESSED)]
+    if TB in rows and compressed:
+        summary["compression"] = {name: _cost(case, name) for name in [TB, *compressed]}
     return summary
+
+
+def _cost(case: Case, name: str) -> Json:
+    """Of one step, alone and beside the uncompressed one."""
+    launch, sent, plain = (
+        case.work.launch,
+        case.runs[name][0].bytes_sent,
+        case.runs[TB][0].bytes_sent,
+    )
+    return {
+        "bytes_sent": sent,
+        "bytes_ratio": sent / plain if sent and plain else None,
+        "step_seconds": launch.batch * launch.devices / case.median(name),
+        "time_ratio": case.median(TB) / case.median(name),
+    }
 
 
 def _summarize_runs(case: Case, name: str, on_one_device: Case | None) -> Json:

@@ -3,6 +3,7 @@
 from benchmark.results import Json
 
 _HEADINGS = "", "samples/s", "spread", "memory", "first step", "of peak", "scaling"
+_COST_HEADINGS = "", "bytes sent", "of plain", "step", "of plain"
 
 
 def name_case(case: Json) -> str:
@@ -17,6 +18,8 @@ def format_case(case: Json) -> list[str]:
     lines = []
     if case["rows"]:
         lines += _align([_HEADINGS, *(_cells(name, row) for name, row in case["rows"].items())])
+    if "compression" in case:
+        lines += _align([_COST_HEADINGS, *(_costs(*item) for item in case["compression"].items())])
     lines += [f"{name} failed: {cause}" for name, cause in case["failures"].items()]
     if "speed_ratio" in case:
         lines.append(
@@ -46,6 +49,16 @@ def _cells(name: str, row: Json) -> tuple[str, ...]:
         f"{row['peak_bytes'] / 1e9:.2f} GB",
         f"{row['first_step_seconds']:.1f} s",
         *(f"{row[key]:.0%}" if key in row else "-" for key in ("peak_share", "scaling_efficiency")),
+    )
+
+
+def _costs(name: str, cost: Json) -> tuple[str, ...]:
+    return (
+        name,
+        f"{cost['bytes_sent']:,}",
+        f"{cost['bytes_ratio']:.2%}" if cost["bytes_ratio"] else "-",
+        f"{1000 * cost['step_seconds']:,.1f} ms",
+        f"{cost['time_ratio']:.3f}x",
     )
 
 

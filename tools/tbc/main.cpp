@@ -21,7 +21,10 @@ void addSourceOptions(CLI::App& command, SourceArguments& source) {
       .add_option("model", source.path, "A .tb file, the name of a shipped model, or a .mlir stage")
       ->required()
       ->type_name("FILE");
-  command.add_option("-D,--define", source.defines, "Set a constant, or a setting's default")
+  command
+      .add_option(
+          "-D,--define", source.defines,
+          "Set a constant, or a setting's default; any model takes compress=topk and the like")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
   command.add_flag("--ema", source.ema,

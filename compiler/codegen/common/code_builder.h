@@ -110,6 +110,8 @@ public:
   /// A hint that the cache line at `address`, which may be anything, will soon be read.
   void prefetch(Value address);
   Value advance(Value pointer, Type element, Value offset);
+  /// Whether two addresses are not the same.
+  Value differ(Value lhs, Value rhs);
   Value loadScalar(Value address, Type element);
   Value loadVector(Value address, Type element, Value mask = {}, int64_t multiple = 1);
   /// Lane l is the element `l * step` after the address.

@@ -16,8 +16,10 @@ bool isReadInPlace(Value argument) {
   llvm::SetVector<Value> reached;
   reached.insert(argument);
   for (size_t next = 0; next < reached.size(); ++next) {
-    for (Operation* user : reached[next].getUsers()) {
-      if (user->hasTrait<Pointwise>() || isa<ReshapeOp>(user))
+    for (OpOperand& use : reached[next].getUses()) {
+      Operation* user = use.getOwner();
+      const bool isBase = isa<AddAtOp>(user) && use.getOperandNumber() == 0;
+      if (user->hasTrait<Pointwise>() || isa<ReshapeOp>(user) || isBase)
         reached.insert(user->getResult(0));
       else if (!isa<YieldOp, ReduceOp>(user))
         return false;

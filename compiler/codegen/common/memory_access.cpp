@@ -43,6 +43,10 @@ Value CodeBuilder::advance(Value pointer, Type element, Value offset) {
                              ValueRange{offset});
 }
 
+Value CodeBuilder::differ(Value lhs, Value rhs) {
+  return create<LLVM::ICmpOp>(LLVM::ICmpPredicate::ne, lhs, rhs);
+}
+
 void CodeBuilder::prefetch(Value address) {
   constexpr uint32_t kSecondLevel = 2;
   create<LLVM::Prefetch>(address, /*rw=*/0, kSecondLevel, /*cache=*/1);

@@ -28,6 +28,10 @@ KernelInfo emitKernel(FusionOp fusion, StringRef name, const CpuLevel& level, Mo
     emitScatterAdd(kernel, scatter);
   else if (auto topK = dyn_cast_if_present<TopKOp>(hero))
     emitTopK(kernel, topK);
+  else if (auto largest = dyn_cast_if_present<LargestOp>(hero))
+    emitLargest(kernel, largest);
+  else if (auto addAt = dyn_cast_if_present<AddAtOp>(hero))
+    emitAddAt(kernel, addAt);
   else
     emitLoop(kernel, cast_if_present<ReduceOp>(hero));
   kernel.info().flops = flopsOf(hero);

@@ -16,5 +16,7 @@ void emitWinogradConv(KernelBuilder& kernel, PackedConvOp conv);
 void emitWinogradFilterGrad(KernelBuilder& kernel, ConvFilterGradOp grad);
 void emitScatterAdd(KernelBuilder& kernel, ScatterAddOp scatter);
 void emitTopK(KernelBuilder& kernel, TopKOp topK);
+void emitLargest(KernelBuilder& kernel, LargestOp largest);
+void emitAddAt(KernelBuilder& kernel, AddAtOp op);
 
 } // namespace tb::cpu

@@ -39,6 +39,10 @@ std::unique_ptr<Emitter> chooseEmitter(FusionOp fusion, const GpuLevel& level) {
     return createScatterEmitter(fusion, scatter, level);
   if (auto topK = dyn_cast_if_present<TopKOp>(hero))
     return createTopKEmitter(topK);
+  if (auto largest = dyn_cast_if_present<LargestOp>(hero))
+    return createLargestEmitter(largest);
+  if (auto addAt = dyn_cast_if_present<AddAtOp>(hero))
+    return createAddAtEmitter(addAt);
   std::unique_ptr<Emitter> transpose = createTransposeEmitter(fusion);
   return transpose ? std::move(transpose) : createLoopEmitter(fusion, level);
 }

@@ -28,6 +28,8 @@ std::unique_ptr<Emitter> createTransposeEmitter(FusionOp fusion);
 std::unique_ptr<Emitter> createScatterEmitter(FusionOp fusion, ScatterAddOp scatter,
                                               const GpuLevel& level);
 std::unique_ptr<Emitter> createTopKEmitter(TopKOp topK);
+std::unique_ptr<Emitter> createLargestEmitter(LargestOp largest);
+std::unique_ptr<Emitter> createAddAtEmitter(AddAtOp op);
 
 /// The size of the last axis that is longer than 1, or else 1.
 inline int64_t innermostSize(llvm::ArrayRef<int64_t> shape) {

@@ -118,10 +118,6 @@ Value ballot(CodeBuilder& code, Value condition) {
                                        NVVM::VoteSyncKind::ballot);
 }
 
-Value lowestBit(CodeBuilder& code, Value bits) {
-  return code.create<math::CountTrailingZerosOp>(bits);
-}
-
 LogicalResult lowerGpuOps(ModuleOp module) {
   MLIRContext* context = module.getContext();
   LLVMTypeConverter types(context);

@@ -50,9 +50,6 @@ mlir::Value shuffleFrom(CodeBuilder& code, mlir::Value value, mlir::Value source
 /// An i32 with a bit for each thread of the warp in which `condition` holds.
 mlir::Value ballot(CodeBuilder& code, mlir::Value condition);
 
-/// The number of the lowest bit that is set.
-mlir::Value lowestBit(CodeBuilder& code, mlir::Value bits);
-
 /// Rewrites the ops above, and the math functions that libdevice has, into the nvvm and llvm
 /// dialects, and moves the kernels out of the `gpu.module`.
 mlir::LogicalResult lowerGpuOps(mlir::ModuleOp module);

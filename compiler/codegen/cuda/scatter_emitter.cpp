@@ -6,6 +6,7 @@
 // Where there are few updates, each warp reads all the indices to find its own. Otherwise a first
 // phase sorts each chunk of the indices by owner, and a warp bisects the chunks, 32 at a time.
 
+#include "compiler/codegen/common/bits.h"
 #include "compiler/codegen/common/fusion_analysis.h"
 #include "compiler/codegen/common/pointwise.h"
 #include "compiler/codegen/cuda/emitters.h"

@@ -126,3 +126,22 @@ func.func @read_sum_has_a_bucket_of_its_own() {
   tb.store @y, %y : !big
   return
 }
+
+// CHECK-LABEL: @messages_of_any_type_share_a_bucket_and_are_decoded_last
+//       CHECK: %[[START:.+]]:2 = tb.all_gather_start {{.+}} : (tensor<1x64xf32>, tensor<1x64xi64>)
+//  CHECK-NEXT: tb.exp
+//       CHECK: tb.all_gather_wait %[[START]]#0, %[[START]]#1
+//  CHECK-NEXT: tb.scan
+func.func @messages_of_any_type_share_a_bucket_and_are_decoded_last(
+    %values: tensor<1x64xf32>, %codes: tensor<1x64xi64>, %first: !big) {
+  %all_values = tb.all_gather %values : tensor<1x64xf32>
+  %all_codes = tb.all_gather %codes : tensor<1x64xi64>
+  %last = tb.scan 1 from %first over %all_values, %all_codes {over_ranks}
+      : (!big, tensor<1x64xf32>, tensor<1x64xi64>) -> !big {
+  ^bb0(%total: !big, %value: !t, %code: tensor<64xi64>):
+    tb.yield %total : !big
+  }
+  tb.store @y, %last : !big
+  tb.exp %first : !big
+  return
+}

@@ -18,6 +18,15 @@ ncclResult_t call(const char* function, const Body& body) {
   return static_cast<ncclResult_t>(guard(function, ncclInvalidUsage, body));
 }
 
+void enqueue(const Collective& operation, ncclComm_t handle, cudaStream_t stream) {
+  ++report().ncclCalls;
+  Body submit = [=] { usable<Communicator>(handle)->submit(operation, *usableStream(stream)); };
+  if (groupDepth > 0)
+    groupedCalls.push_back(std::move(submit));
+  else
+    submit();
+}
+
 } // namespace
 
 ncclResult_t ncclGetVersion(int* version) {
@@ -73,15 +82,14 @@ ncclResult_t ncclAllReduce(const void* send, void* receive, size_t count, ncclDa
                            ncclRedOp_t reduction, ncclComm_t handle, cudaStream_t stream) {
   return call(__func__, [&] {
     require(reduction == ncclSum, "only sums are modelled");
-    ++report().ncclCalls;
-    Body submit = [=] {
-      usable<Communicator>(handle)->submit({addressOf(send), addressOf(receive), {count, type}},
-                                           *usableStream(stream));
-    };
-    if (groupDepth > 0)
-      groupedCalls.push_back(std::move(submit));
-    else
-      submit();
+    enqueue({addressOf(send), addressOf(receive), {count, type}}, handle, stream);
+  });
+}
+
+ncclResult_t ncclAllGather(const void* send, void* receive, size_t count, ncclDataType_t type,
+                           ncclComm_t handle, cudaStream_t stream) {
+  return call(__func__, [&] {
+    enqueue({addressOf(send), addressOf(receive), {count, type, /*gathers=*/true}}, handle, stream);
   });
 }
 

@@ -24,6 +24,10 @@ struct ElementType {
 
 ElementType elementType(ncclDataType_t type) {
   switch (type) {
+  case ncclUint8:
+    return {1, addElements<uint8_t>};
+  case ncclFloat16:
+    return {2, addElements<_Float16>};
   case ncclFloat32:
     return {4, addElements<float>};
   case ncclFloat64:
@@ -33,7 +37,7 @@ ElementType elementType(ncclDataType_t type) {
   case ncclInt64:
     return {8, addElements<uint64_t>};
   default:
-    breach(CUDA_ERROR_INVALID_VALUE, "only sums of f32, f64, i32 and i64 are modelled");
+    breach(CUDA_ERROR_INVALID_VALUE, "only u8, f16, f32, f64, i32 and i64 are modelled");
   }
 }
 
@@ -41,9 +45,14 @@ Range rangeAt(Address address, const Signature& signature) {
   return {address, signature.count * elementType(signature.type).bytes};
 }
 
+Range receivedRange(const Collective& operation, int ranks) {
+  Range one = rangeAt(operation.receive, operation.signature);
+  return {one.begin, operation.signature.gathers ? ranks * one.bytes : one.bytes};
+}
+
 std::string describe(const Signature& signature) {
   return text(signature.count, " elements of type ", signature.type,
-              signature.isCaptured ? " in a graph" : "");
+              signature.gathers ? " to gather" : "", signature.isCaptured ? " in a graph" : "");
 }
 
 } // namespace
@@ -72,13 +81,14 @@ void Communicator::serveWaitingPeers() {
   }
 }
 
-void Communicator::submit(AllReduce operation, Stream& stream) {
+void Communicator::submit(Collective operation, Stream& stream) {
   Range send = rangeAt(operation.send, operation.signature);
-  Range receive = rangeAt(operation.receive, operation.signature);
+  Range receive = receivedRange(operation, ranks_);
   if (send.bytes == 0)
     return;
   require(send.bytes <= Exchange::kBufferBytes, "a collective this large is not modelled");
-  require(send.begin == receive.begin || !send.overlaps(receive), "the buffers partly overlap");
+  Address inPlace = receive.begin + (operation.signature.gathers ? rank_ * send.bytes : 0);
+  require(send.begin == inPlace || !send.overlaps(receive), "the buffers partly overlap");
   for (Range range : {send, receive}) {
     context->memory.check(range);
     require(range.begin % elementType(operation.signature.type).bytes == 0, "misaligned: a buffer");
@@ -94,12 +104,14 @@ void Communicator::submit(AllReduce operation, Stream& stream) {
       return self->advance(operation, isPosted, effects);
     };
   };
-  stream.submit({"an allreduce", WorkKind::Collective, prepare});
+  stream.submit({operation.signature.gathers ? "an allgather" : "an allreduce",
+                 WorkKind::Collective, prepare});
 }
 
-bool Communicator::advance(const AllReduce& operation, bool& isPosted, Effects& effects) {
+bool Communicator::advance(const Collective& operation, bool& isPosted, Effects& effects) {
   const Signature& signature = operation.signature;
-  Range receive = rangeAt(operation.receive, signature);
+  Range send = rangeAt(operation.send, signature);
+  Range receive = receivedRange(operation, ranks_);
   if (isClosed_) {
     context->memory.spoil(receive);
     return true;
@@ -108,17 +120,19 @@ bool Communicator::advance(const AllReduce& operation, bool& isPosted, Effects& 
   if (!isPosted || !havePeersPosted(signature))
     return false;
 
-  std::byte* sums = context->memory.resolve(receive);
-  std::memcpy(sums, exchange_.buffer(0, finished_), receive.bytes);
-  for (int rank = 1; rank < ranks_; ++rank)
-    elementType(signature.type).add(sums, exchange_.buffer(rank, finished_), signature.count);
+  std::byte* result = context->memory.resolve(receive);
+  for (int rank = 0; rank < ranks_; ++rank)
+    if (rank == 0 || signature.gathers)
+      std::memcpy(result + rank * send.bytes, exchange_.buffer(rank, finished_), send.bytes);
+    else
+      elementType(signature.type).add(result, exchange_.buffer(rank, finished_), signature.count);
   ++finished_;
-  effects.reads = {rangeAt(operation.send, signature)};
+  effects.reads = {send};
   effects.writes = {receive, {orderAddress_, 1}};
   return true;
 }
 
-bool Communicator::post(const AllReduce& operation) {
+bool Communicator::post(const Collective& operation) {
   auto hasFault = [&](const char* kind) {
     std::optional<int64_t> first = plantedFault(text(kind, ":", rank_));
     return first && finished_ >= static_cast<uint64_t>(*first);

@@ -5,7 +5,7 @@
 
 namespace tb::stand_in {
 
-struct AllReduce {
+struct Collective {
   Address send;
   Address receive;
   Signature signature;
@@ -20,7 +20,7 @@ public:
 
   Communicator(const ncclUniqueId& id, int ranks, int rank);
 
-  void submit(AllReduce operation, Stream& stream);
+  void submit(Collective operation, Stream& stream);
 
   /// Waits for the queued collectives.
   void destroy();
@@ -31,8 +31,8 @@ public:
   ncclResult_t asyncError() const { return asyncError_; }
 
 private:
-  bool advance(const AllReduce& operation, bool& isPosted, Effects& effects);
-  bool post(const AllReduce& operation);
+  bool advance(const Collective& operation, bool& isPosted, Effects& effects);
+  bool post(const Collective& operation);
   bool havePeersPosted(const Signature& signature) const;
   void serveWaitingPeers();
   void requireNoGraphs(const char* verb) const;

@@ -12,6 +12,8 @@ namespace tb::stand_in {
 struct Signature {
   uint64_t count;
   ncclDataType_t type;
+  /// Or else it sums.
+  bool gathers;
   bool isCaptured;
 
   bool operator==(const Signature&) const = default;

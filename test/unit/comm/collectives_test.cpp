@@ -99,6 +99,33 @@ TEST(Collectives, PollsAloneCarryASumThroughBothStages) {
   EXPECT_EQ(values, sumInRankOrder(0, count));
 }
 
+TEST(Collectives, GatherEveryRanksBuffersBesideASum) {
+  for (const size_t maxMessageBytes : {kMaxMessageBytes, size_t{1001}}) {
+    MpiCollectives collectives(watchdog(), maxMessageBytes);
+    std::vector<float> small(3);
+    std::vector<float> large(2000);
+    std::vector<float> summed(10);
+    AllGather& gather = collectives.planAllGather({bytesOf(small), bytesOf(large)});
+    AllReduce& sum = collectives.planAllReduce(schema::DType::F32, {bytesOf(summed)});
+
+    for (uint64_t round = 0; round < 2; ++round) {
+      for (std::vector<float>* tensor : {&small, &large, &summed})
+        std::ranges::copy(valuesOf(world->rank(), round, tensor->size()), tensor->begin());
+      sum.start();
+      gather.start();
+      gather.wait();
+      sum.wait();
+      EXPECT_EQ(summed, sumInRankOrder(round, summed.size()));
+      for (int rank = 0; rank < world->ranks(); ++rank) {
+        gather.receive(1, rank);
+        gather.receive(0, rank);
+        EXPECT_EQ(small, valuesOf(rank, round, small.size()));
+        EXPECT_EQ(large, valuesOf(rank, round, large.size()));
+      }
+    }
+  }
+}
+
 TEST(Communicator, GathersInRankOrder) {
   const std::vector<int> squares = gatherOne(*world, world->rank() * world->rank());
   for (int rank = 0; rank < world->ranks(); ++rank)

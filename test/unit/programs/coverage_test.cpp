@@ -147,11 +147,16 @@ TEST(RandomPrograms, ReachEveryOpAndEmitter) {
   }
   llvm::for_each(levels, expectEveryEmitter);
 
-  // The first two compute nothing, and the third has programs of its own. The compiler makes the
-  // others.
+  // The first two compute nothing, and the next four have programs of their own. The compiler makes
+  // the others.
   const std::set<StringRef> neverWritten = {"program",
                                             "custom_gradient",
                                             "scan",
+                                            "all_gather",
+                                            "largest",
+                                            "add_at",
+                                            "all_gather_start",
+                                            "all_gather_wait",
                                             "fusion",
                                             "yield",
                                             "copy",

@@ -99,11 +99,14 @@ TEST_F(Gradient, EveryRuleHasACaseOfItsName) {
 TEST_F(Gradient, EveryOpHasARuleOrAReasonNotTo) {
   const std::vector<StringRef> noFloatOperand = {"program", "variable", "load", "constant", "iota",
                                                  "not",     "and",      "or",   "rem",      "hash"};
-  const std::vector<StringRef> noFloatResult = {"store", "yield", "compare", "top_k"};
-  const std::vector<StringRef> ofThePass = {"gradient", "stop_gradient", "custom_gradient", "scan"};
+  const std::vector<StringRef> noFloatResult = {"store", "yield", "compare", "top_k", "largest"};
+  // Only a loop reads an all_gather, and the pass refuses that loop.
+  const std::vector<StringRef> ofThePass = {"gradient", "stop_gradient", "custom_gradient", "scan",
+                                            "all_gather"};
   const std::vector<StringRef> madeLater = {
-      "fusion",       "copy",           "packed_conv",      "pair",
-      "library_conv", "library_matmul", "all_reduce_start", "all_reduce_wait"};
+      "fusion",           "copy",           "packed_conv",      "pair",
+      "library_conv",     "library_matmul", "all_reduce_start", "all_reduce_wait",
+      "all_gather_start", "all_gather_wait"};
   auto excused = llvm::concat<const StringRef>(noFloatOperand, noFloatResult, ofThePass, madeLater);
   for (const RegisteredOperationName op : context.getRegisteredOperationsByDialect("tb"))
     EXPECT_NE(findGradientRule(op) != nullptr, llvm::is_contained(excused, op.stripDialect()))

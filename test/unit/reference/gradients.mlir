@@ -196,6 +196,12 @@ func.func @scatter_add(%x: tensor<2x4x2xf64>) -> tensor<2x3x2xf64> {
   return %y : tensor<2x3x2xf64>
 }
 
+func.func @add_at(%x: tensor<5xf64>, %v: tensor<3xf64>) -> tensor<5xf64> {
+  %i = tb.constant dense<[1, 4, 5]> : tensor<3xi32>
+  %y = tb.add_at %x, %i, %v : (tensor<5xf64>, tensor<3xi32>, tensor<3xf64>) -> tensor<5xf64>
+  return %y : tensor<5xf64>
+}
+
 func.func @reduce(%x: tensor<2x3x4xf64>) -> tensor<3xf64> {
   %y = tb.reduce sum %x {axes = array<i64: 0, 2>} : (tensor<2x3x4xf64>) -> tensor<3xf64>
   return %y : tensor<3xf64>

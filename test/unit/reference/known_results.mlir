@@ -96,6 +96,29 @@ func.func @top_k() -> (tensor<3xi32>, tensor<3xi32>) {
   return %y, %expected : tensor<3xi32>, tensor<3xi32>
 }
 
+func.func @largest() -> (tensor<3xi32>, tensor<3xi32>) {
+  %a = tb.constant dense<[3.0, 1.0, 0x7FC00000, 3.0, 3.0]> : tensor<5xf32>
+  %y = tb.largest %a : (tensor<5xf32>) -> tensor<3xi32>
+  %expected = tb.constant dense<[0, 2, 3]> : tensor<3xi32>
+  return %y, %expected : tensor<3xi32>, tensor<3xi32>
+}
+
+func.func @largest_leaves_out_minus_infinity() -> (tensor<3xi32>, tensor<3xi32>) {
+  %a = tb.constant dense<[0xFF800000, -1.0, 0xFF800000, 0xFF800000]> : tensor<4xf32>
+  %y = tb.largest %a : (tensor<4xf32>) -> tensor<3xi32>
+  %expected = tb.constant dense<[1, 4, 4]> : tensor<3xi32>
+  return %y, %expected : tensor<3xi32>, tensor<3xi32>
+}
+
+func.func @add_at() -> (tensor<3xi32>, tensor<3xi32>) {
+  %a = tb.constant dense<[1, 2, 3]> : tensor<3xi32>
+  %i = tb.constant dense<[-1, 0, 2, 3]> : tensor<4xi32>
+  %v = tb.constant dense<[10, 20, 30, 40]> : tensor<4xi32>
+  %y = tb.add_at %a, %i, %v : (tensor<3xi32>, tensor<4xi32>, tensor<4xi32>) -> tensor<3xi32>
+  %expected = tb.constant dense<[21, 2, 33]> : tensor<3xi32>
+  return %y, %expected : tensor<3xi32>, tensor<3xi32>
+}
+
 func.func @matmul() -> (tensor<2x1xf32>, tensor<2x1xf32>) {
   %a = tb.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>
   %b = tb.constant dense<[[1.0], [10.0]]> : tensor<2x1xf32>

@@ -136,6 +136,26 @@ TEST_F(Verifier, NamesTheStepWhoseSpanLeavesTheArena) {
                              HasSubstr("outside the arena")));
 }
 
+TEST_F(Verifier, LetsOnlyALoopOverTheRanksReceiveWhatHasArrived) {
+  const auto add = [&](auto action) -> schema::ActionUnion& {
+    schema::ActionUnion& added = steps.emplace_back(std::make_unique<schema::StepT>())->action;
+    added.Set(std::move(action));
+    return added;
+  };
+  add(schema::AllGatherStartT{.id = 7, .spans = start.spans});
+  EXPECT_THAT(error(), HasSubstr("never waits for allgather 7"));
+  add(schema::AllGatherWaitT{.id = 7});
+  schema::RepeatT& loop = *add(schema::RepeatT{.turns = 1, .steps = 1}).AsRepeat();
+  schema::ReceiveT& receive = *add(schema::ReceiveT{.id = 7}).AsReceive();
+  EXPECT_THAT(error(), HasSubstr("receives outside a loop over the ranks"));
+  loop.over_ranks = true;
+  EXPECT_EQ(error(), "(no error)");
+  receive.span = 1;
+  EXPECT_THAT(error(), HasSubstr("allgather 7 has not brought a span 1"));
+  loop.turns = 2;
+  EXPECT_THAT(error(), HasSubstr("a loop over the ranks has one turn"));
+}
+
 TEST_F(Verifier, RefusesASpanThatWrapsAround) {
   launch.arguments[1] = {8, std::numeric_limits<uint64_t>::max()};
   EXPECT_THAT(error(), HasSubstr("outside the arena"));

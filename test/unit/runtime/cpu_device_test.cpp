@@ -23,6 +23,10 @@ public:
     values_ = {reinterpret_cast<float*>(buffers[0].data()), buffers[0].size() / sizeof(float)};
     return *this;
   }
+  AllGather& planAllGather(std::vector<std::span<std::byte>> /*buffers*/) override {
+    throw std::logic_error("the sample program gathers nothing");
+  }
+  int ranks() const override { return 2; }
   void progress() override {}
   void start() override { other_.assign(values_.begin(), values_.end()); }
   void wait() override { std::ranges::transform(values_, other_, values_.begin(), std::plus()); }
