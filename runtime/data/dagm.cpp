@@ -44,7 +44,9 @@ LazyImage checkedMask(const LazyImage& mask, Size size) {
     throw Error("the mask is {}x{}, but its image is {}x{}", mask.size.width, mask.size.height,
                 size.width, size.height);
   Image whole = mask.render(Rect::of(size));
-  if (const int brightest = std::ranges::max(whole.pixels()); brightest < 128)
+  // A JPEG's white is not quite 255.
+  constexpr int kLeastWhite = 240;
+  if (const int brightest = std::ranges::max(whole.pixels()); brightest < kLeastWhite)
     throw Error("the mask's brightest pixel is {}; a defect is drawn in white, 255, and a clean "
                 "image has no mask",
                 brightest);
@@ -74,19 +76,21 @@ public:
   void read(int64_t sample, Random random,
             std::span<const std::span<std::byte>> inputs) const override {
     Size size{};
-    useImageFile(sampleName(sample), pipeline_.channels(), [&](LazyImage image) {
-      size = image.size;
-      pipeline_.apply(std::move(image), random, inputs[Images]);
-    });
+    useImageFile(sampleName(sample), pipeline_.channels(), Transparency::Ignored,
+                 [&](LazyImage image) {
+                   size = image.size;
+                   pipeline_.apply(std::move(image), random, inputs[Images]);
+                 });
     const int32_t isDefective = samples_[sample].mask.empty() ? 0 : 1;
     std::memcpy(inputs[Defective].data(), &isDefective, sizeof isDefective);
     if (isDefective == 0) {
       std::ranges::fill(inputs[Masks], std::byte{0});
       return;
     }
-    useImageFile(folder_ / samples_[sample].mask, 1, [&](const LazyImage& mask) {
-      pipeline_.applyToMask(checkedMask(mask, size), random, inputs[Masks]);
-    });
+    useImageFile(folder_ / samples_[sample].mask, 1, Transparency::Black,
+                 [&](const LazyImage& mask) {
+                   pipeline_.applyToMask(checkedMask(mask, size), random, inputs[Masks]);
+                 });
   }
 
   /// The pixels are left out, so that a run can go on once a damaged file has been replaced.
@@ -109,11 +113,11 @@ public:
 
 private:
   /// Adds the file's name to any error.
-  static void useImageFile(const fs::path& path, int channels,
+  static void useImageFile(const fs::path& path, int channels, Transparency transparency,
                            const std::function<void(LazyImage)>& use) {
     std::vector<std::byte> file = readFile(path, kMaxImageFileBytes);
     try {
-      use(decodeImage(std::move(file), channels));
+      use(decodeImage(std::move(file), channels, transparency));
     } catch (const Error& error) {
       throw Error("{}: {}", path.string(), error.what());
     }

@@ -65,16 +65,24 @@ void checkClassOf(const fs::path& path, int64_t wanted) {
 }
 
 /// `train_list.csv` beside `Train`, and likewise for any other split.
-std::optional<fs::path> findList(const fs::path& split) {
-  const fs::path real = fs::canonical(split);
-  if (!isSplitName(real.filename()))
+std::optional<fs::path> listBeside(const fs::path& split) {
+  if (!isSplitName(split.filename()))
     return std::nullopt;
-  const std::string wanted = toLower(real.filename()) + "_list.csv";
-  for (const FolderEntry& entry : readFolder(real.parent_path()))
+  const std::string wanted = toLower(split.filename()) + "_list.csv";
+  for (const FolderEntry& entry : readFolder(split.parent_path()))
     if (toLower(entry.name) == wanted)
-      return real.parent_path() / entry.name;
+      return split.parent_path() / entry.name;
   return std::nullopt;
 }
+
+/// A split may be a link, with the list at either end.
+std::optional<fs::path> findList(const fs::path& split) {
+  const fs::path given = (fs::absolute(split) / "").lexically_normal().parent_path();
+  const std::optional<fs::path> list = listBeside(given);
+  return list ? list : listBeside(fs::canonical(split));
+}
+
+bool isNamedAsMask(const std::string& path) { return imageKey(path).ends_with(kMaskSuffix); }
 
 std::optional<bool> parseFlag(std::string_view cell) {
   const std::string word = toLower(std::string(cell));
@@ -107,17 +115,25 @@ public:
     ImageListing listing = listImages(split_, options);
     for (const std::string& path : listing.images) {
       const fs::path folder = fs::path(path).parent_path();
-      if (folder.empty())
-        add(path, images_);
-      else if (isMaskFolder(folder))
+      if (isMaskFolder(folder) || (folder.empty() && isNamedAsMask(path)))
         add(path, masks_);
+      else if (folder.empty())
+        add(path, images_);
       else
         elsewhere_.push_back(path);
+    }
+    for (const std::string& path : listing.others) {
+      // Its image would pass for clean.
+      if (isNamedAsMask(path) && !masks_.contains(imageKey(path)))
+        throw Error("the mask {} is neither a JPEG nor a PNG; save it as a PNG",
+                    (split_ / path).string());
+      if (!isMaskFolder(fs::path(path).parent_path()))
+        unreadable_.push_back(path);
     }
   }
 
   MaskedImages byName() {
-    if (std::ranges::none_of(subfolderNames(split_), isMaskFolder))
+    if (masks_.empty() && std::ranges::none_of(subfolderNames(split_), isMaskFolder))
       throw Error("{} is not laid out as DAGM is: it has no `Label` folder of masks, no `Train` "
                   "or `Test`, and no `Class1` or the like below it",
                   split_.string());
@@ -161,9 +177,10 @@ private:
       list.fail(MaskName,
                 *isDefective ? "the mask of this defective image" : "empty for a clean image");
     if (const auto mask = masks_.find(key + std::string(kMaskSuffix));
-        !*isDefective && mask != masks_.end())
-      throw Error("{}: {} is listed as clean, but has the mask {}", list.where(),
-                  list.text(ImageName), (split_ / mask->second).string());
+        mask != masks_.end() && mask->first != imageKey(list.text(MaskName)))
+      throw Error("{}: {} is listed {}, but has the mask {}", list.where(), list.text(ImageName),
+                  *isDefective ? fmt::format("with {}", list.text(MaskName)) : "as clean",
+                  (split_ / mask->second).string());
     samples_[key] = {find(list, ImageName, images_, ""),
                      *isDefective ? find(list, MaskName, masks_, "Label") : ""};
     images_.erase(key);
@@ -182,7 +199,9 @@ private:
 
   MaskedImages finish(const std::string& notes) const {
     const auto samples = std::views::values(samples_);
-    return {{samples.begin(), samples.end()}, notes + noteSkipped(elsewhere_, "in other folders")};
+    return {{samples.begin(), samples.end()},
+            notes + noteSkipped(elsewhere_, "in other folders") +
+                noteSkipped(unreadable_, "not JPEG or PNG")};
   }
 
   fs::path split_;
@@ -191,6 +210,7 @@ private:
   Files images_;
   Files masks_;
   std::vector<std::string> elsewhere_;
+  std::vector<std::string> unreadable_;
   std::map<std::string, MaskedImage> samples_;
 };
 
@@ -230,7 +250,7 @@ MaskedImages listWithoutMasks(const fs::path& folder, const IndexOptions& option
   const ImageListing listing = listImages(folder, options);
   MaskedImages found;
   for (const std::string& path : listing.images)
-    if (!isMaskFolder(fs::path(path).parent_path().filename()))
+    if (!isMaskFolder(fs::path(path).parent_path().filename()) && !isNamedAsMask(path))
       found.samples.push_back({path});
   return found;
 }

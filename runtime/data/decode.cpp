@@ -19,15 +19,16 @@ bool isPng(std::span<const std::byte> bytes) { return startsWith(bytes, "\x89PNG
 
 bool looksLikeImage(std::span<const std::byte> bytes) { return isJpeg(bytes) || isPng(bytes); }
 
-LazyImage decodeImage(std::vector<std::byte> file, int channels) {
+LazyImage decodeImage(std::vector<std::byte> file, int channels, Transparency transparency) {
   if (file.empty())
     throw Error("the file is empty");
   if (!looksLikeImage(file))
     throw Error("the file is neither a JPEG nor a PNG");
   const Size size = isJpeg(file) ? jpegSize(file) : pngSize(file);
   checkImageSize(size);
-  return {size, [file = std::move(file), channels](Rect region) {
-            return withChannels(isJpeg(file) ? decodeJpeg(file, region) : decodePng(file, region),
+  return {size, [file = std::move(file), channels, transparency](Rect region) {
+            return withChannels(isJpeg(file) ? decodeJpeg(file, region)
+                                             : decodePng(file, region, transparency),
                                 channels);
           }};
 }

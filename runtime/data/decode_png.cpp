@@ -38,11 +38,14 @@ public:
     return {png_get_image_width(png_, info_), png_get_image_height(png_, info_)};
   }
 
-  Image readImage() {
+  Image readImage(Transparency transparency) {
     const Size size = readHeader();
     png_set_expand(png_);
     png_set_strip_16(png_);
-    png_set_strip_alpha(png_);
+    if (const png_color_16 black{}; transparency == Transparency::Black)
+      png_set_background(png_, &black, PNG_BACKGROUND_GAMMA_SCREEN, 0, 1);
+    else
+      png_set_strip_alpha(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
 
@@ -71,8 +74,8 @@ private:
 
 Size pngSize(std::span<const std::byte> file) { return PngDecoder(file).readHeader(); }
 
-Image decodePng(std::span<const std::byte> file, Rect region) {
-  Image whole = PngDecoder(file).readImage();
+Image decodePng(std::span<const std::byte> file, Rect region, Transparency transparency) {
+  Image whole = PngDecoder(file).readImage(transparency);
   if (region.size() == whole.size())
     return whole;
   Image part(region.size(), whole.channels());

@@ -127,7 +127,7 @@ Json Pass::toJson() const {
 std::string Pass::toText() const {
   std::string text;
   for (const auto& [name, value] : metrics)
-    text += fmt::format("{} {:#.4g}  ", name, value);
+    text += std::isnan(value) ? name + " undefined  " : fmt::format("{} {:#.4g}  ", name, value);
   return text + fmt::format("on {} samples", samples);
 }
 

@@ -165,6 +165,7 @@ def test_a_list_may_choose_some_images(load, class1):
         ("0002.PNG,0002_label.PNG,1", "Train/Label/0002_label.PNG"),
         ("0003.png,0003_label.PNG,1", "listed twice"),
         ("0001.PNG,,0", "listed as clean, but has the mask"),
+        ("0001.PNG,0003_label.PNG,1", "listed with 0003_label.PNG, but has the mask"),
         ("0001.PNG,,1", "must be the mask of this defective image, but is missing"),
         ("0002.PNG,0001_label.PNG,0", "must be empty for a clean image"),
         ("0002.PNG,,2", "`is_defective` must be 0 or 1, but is `2`"),
@@ -181,6 +182,8 @@ def test_a_wrong_row_is_named_by_its_line(load, class1, row, message):
     [
         ("Label/0004_label.PNG", Image.new("L", (8, 6), 255), "mask is 8x6, but its image is 8x8"),
         ("Label/0004_label.PNG", Image.new("L", (8, 8), 1), "brightest pixel is 1"),
+        ("Label/0004_label.PNG", Image.new("RGB", (8, 8), "lime"), "brightest pixel is 150"),
+        ("Label/0005_label.bmp", Image.new("L", (8, 8), 255), "neither a JPEG nor a PNG"),
         ("Label/0005_mask.PNG", Image.new("L", (8, 8), 255), "belongs to no image"),
         ("0004.jpg", Image.new("L", (8, 8)), "has both 0004.PNG and 0004.jpg"),
         ("0005.PNG", Image.new("L", (9, 8)), "the model takes 8x8"),
@@ -189,6 +192,31 @@ def test_a_wrong_row_is_named_by_its_line(load, class1, row, message):
 def test_a_wrong_file_is_named(load, class1, name, picture, message):
     picture.save(class1 / "Test" / name)
     load(class1, fails=[name, message])
+
+
+@pytest.mark.parametrize("mode", ["LA", "RGBA"])
+def test_a_mask_may_be_white_on_transparent(load, class1, mode):
+    expected, path = load(class1), class1 / "Test/Label/0004_label.PNG"
+    white = Image.new(mode, (SIDE, SIDE), "white")
+    white.putalpha(Image.open(path))
+    white.save(path)
+    assert_same(load(class1), expected)
+
+
+def test_a_mask_may_lie_beside_its_image(load, class1):
+    expected = load(class1)
+    (class1 / "Test/Label/0004_label.PNG").rename(class1 / "Test/0004_label.PNG")
+    Image.new("L", (SIDE, SIDE)).save(class1 / "Test/0006.tif")
+    data = load(class1)
+    assert_same(data, expected)
+    assert "skipped 1 file not JPEG or PNG (0006.tif)" in data["log"]
+
+
+def test_the_list_is_found_beside_a_link_to_the_split(load, class1, tmp_path):
+    (class1 / "Train").symlink_to((class1 / "Train").rename(tmp_path / "elsewhere"))
+    (class1 / "train_list.csv").write_text("\n".join([HEADER, ROWS[0]]))
+    for path in class1, class1 / "Train", f"{class1}/Train/":
+        assert load(path, purpose="train")["names"] == ["0003.PNG"]
 
 
 def test_other_layouts_are_explained(load, class1):
