@@ -19,6 +19,8 @@ public:
   /// value in the source. Without such an option it is `written`.
   Value apply(const ast::Definition& definition, const Value& written) const;
 
+  bool sets(const ast::Definition& definition) const { return texts_.contains(&definition); }
+
 private:
   std::map<const ast::Definition*, std::string> texts_;
 };

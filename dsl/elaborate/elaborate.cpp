@@ -21,7 +21,8 @@ std::vector<const Definition*> findOptions(const Modules& modules) {
       if (!isNew)
         throw Error("duplicate", "two files have a constant or a setting `{}`", first->first)
             .at(definition.name)
-            .note("the other is here", first->second);
+            .note("the other is here", first->second)
+            .help("they share one command line, so rename one");
       options.push_back(&definition);
     }
   }
@@ -93,11 +94,17 @@ const Module* findLoaded(const Modules& modules, std::string_view name) {
 }
 
 /// What `-D compress` chose from the library, and then what the user's files define. Of those the
-/// last to be loaded comes first, which is one that `-D compress` names.
-std::vector<const Definition*> findExchanges(const Modules& modules) {
+/// last to be loaded comes first, which is one that `-D compress` names. `-D compress=none` leaves
+/// them all out.
+std::vector<const Definition*> findExchanges(const Modules& modules, const Defines& defines,
+                                             Evaluator& evaluator) {
   std::vector<const Definition*> exchanges;
-  if (const Module* library = findLoaded(modules, kCompressModule))
+  if (const Module* library = findLoaded(modules, kCompressModule)) {
+    const Definition& choice = *library->find(kCompressModule);
+    if (defines.sets(choice) && evaluator.valueOf(choice).text() == "none")
+      return {};
     exchanges.push_back(library->find("_chosen_exchange"));
+  }
   for (const Module& module : llvm::reverse(modules.all()))
     if (const Definition* own = module.find(kExchangeFunction))
       exchanges.push_back(own);
@@ -162,7 +169,7 @@ void elaborate(Modules& modules, const Module& main, const Options& options, Gra
                   .scaling = findLoaded(modules, kScalingModule),
                   .clipping = findLoaded(modules, kClippingModule),
                   .ema = findLoaded(modules, kEmaModule),
-                  .exchanges = findExchanges(modules),
+                  .exchanges = findExchanges(modules, defines, evaluator),
                   .constants = constants,
                   .facts = facts};
   for (const auto& [definition, variable] : settings) {

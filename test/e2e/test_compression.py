@@ -257,6 +257,23 @@ fn exchange_gradient(g) { with_residual(g, signs) }
 """
 
 
+def test_sparse_takes_indices_in_any_order(build, tmp_path):
+    (tmp_path / "own.tb").write_text(
+        "import compress\n"
+        "fn exchange_gradient(g) { without_memory(g, fn(x) { sparse(x, top_k(abs(x), 16)) }) }"
+    )
+    x = np.random.default_rng(0).standard_normal((1, 100_000), np.float32)
+    artifact = build(SPOILT.replace("40", "100_000"), compress=tmp_path / "own.tb")
+    state = train(functools.partial(tbrun, artifact), tmp_path / "out", {"x": x}, ranks=None)
+    np.testing.assert_array_equal(state["w"], -grace.keep_largest(x[0], 16))
+
+
+def test_a_rank_without_samples_does_not_vote(runner, tmp_path):
+    gradients = draw_gradients(3)
+    state = train(runner(MODEL, *options_of("signsgd")), tmp_path / "out", gradients)
+    np.testing.assert_array_equal(traced(state, "b")[1], np.sign(gradients["b"][2]))
+
+
 def test_a_compressor_of_one_s_own_needs_only_a_file(on_cpu, tmp_path):
     (tmp_path / "own.tb").write_text(OWN)
     gradients = draw_gradients(2 * UPDATES)
@@ -286,12 +303,16 @@ def test_a_model_can_gather_in_rank_order_and_take_the_gradient(runner, tmp_path
     assert state["w"] == pytest.approx(1 - (1 + 2 + 3) / 3 * 2 * (1 + 4 + 9))
 
 
-def test_none_changes_nothing():
-    def scheduled(*options):
-        text = tbc("compile", MODEL, "--target", "cpu", "--emit", "scheduled", *options).stdout
+def test_none_gives_the_plain_sum(tmp_path):
+    def scheduled(model, *options):
+        text = tbc("compile", model, "--target", "cpu", "--emit", "scheduled", *options).stdout
         return text[text.index("func.func") :]
 
-    assert scheduled("-D", "compress=none") == scheduled()
+    own = tmp_path / "own.tb"
+    own.write_text("import compress\n" + MODEL.read_text() + OWN.replace("import compress", ""))
+    assert scheduled(own) != scheduled(MODEL)
+    for model in MODEL, own:
+        assert scheduled(model, "-D", "compress=none") == scheduled(MODEL)
 
 
 def test_messages_leave_while_the_backward_pass_goes_on():
@@ -306,9 +327,12 @@ def test_messages_leave_while_the_backward_pass_goes_on():
     ("constants", "message"),
     [
         ({"compress": "top-k"}, "-D compress takes a .tb file, none, fp16, topk,"),
-        ({"compress": "topk", "ratio": 0}, "the ratio must be above 0 and at most 1, not 0"),
+        ({"compress": "topk", "ratio": 0}, "-D ratio must be above 0 and at most 1, not 0"),
+        ({"compress": "topk", "compress_clip": "true"}, "needs the memory dgc, not residual"),
+        ({"compress": "threshold", "compress_threshold": -1}, "-D compress_threshold cannot be"),
+        ({"compress": "powersgd", "compress_rank": 0}, "-D compress_rank must be at least 1"),
         ({"compress": "topk", "compress_memory": "ef"}, "takes usual, none, residual, dgc"),
-        ({"compress": "qsgd", "compress_levels": 0}, "from 1 to 32767 levels"),
+        ({"compress": "qsgd", "compress_levels": 0}, "-D compress_levels must be from 1 to 32767"),
         ({"compress": "absent.tb"}, "cannot read absent.tb"),
         ({"compress": MODEL}, "defines no `exchange_gradient`"),
     ],

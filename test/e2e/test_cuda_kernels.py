@@ -57,7 +57,8 @@ train {
 
 
 def test_no_compressor_spills(compile_model, tmp_path):
-    assert_no_spills(compile_for_gpu(compile_model, EVERY_COMPRESSOR, "f32", batch=1), tmp_path)
+    require_cuda()
+    assert_no_spills(compile_model(EVERY_COMPRESSOR, "--target", "cuda"), tmp_path)
 
 
 def assert_no_spills(artifact, tmp_path):
