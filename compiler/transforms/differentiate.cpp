@@ -156,8 +156,9 @@ private:
       if (const unsigned number = result.getResultNumber(); gradients_.contains(result))
         reach(number < loop.getFirsts().size() ? loop.getCarried()[number]
                                                : loop.getYielded()[number]);
-    for (size_t next = 0; next < reached.size(); ++next) {
-      const Value value = reached[next];
+    // `reached` grows on the way.
+    for (size_t next = 0; next < reached.size();) {
+      const Value value = reached[next++];
       if (llvm::is_contained(loop.getCarried(), value))
         reach(loop.getYielded()[cast<BlockArgument>(value).getArgNumber()]);
       else if (isInside(loop, value) && value.getDefiningOp())

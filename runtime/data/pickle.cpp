@@ -4,6 +4,9 @@
 
 #include "runtime/support/error.h"
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 #include <unordered_map>
 
@@ -179,9 +182,9 @@ private:
 
   template <typename T>
   T read() {
-    T value{};
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return value;
+    std::array<char, sizeof(T)> bytes{};
+    std::ranges::copy(take(bytes.size()), bytes.begin());
+    return std::bit_cast<T>(bytes);
   }
 
   void push(Object object) {

@@ -226,10 +226,9 @@ void Table::fail(size_t column, std::string_view expected) const {
 
 std::optional<int64_t> parseInteger(std::string_view text) {
   int64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, value);
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   // Three zeros might be a thousand.
-  const std::string_view fraction(rest, end);
+  const std::string_view fraction = text.substr(rest - text.data());
   if (error == std::errc() && (fraction.empty() || fraction == ".0" || fraction == ".00"))
     return value;
   return std::nullopt;

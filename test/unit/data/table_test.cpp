@@ -38,8 +38,7 @@ TEST_F(TableTest, IsTheSameHoweverItWasSaved) {
            "firstName,age,town\nAnn,31,Rome\nBo,7,\n",
            "\xEF\xBB\xBF\"First Name\";\"AGE\";\"Town\"\r\n\"Ann\";\"31\";\"Rome\"\r\nBo;7",
            "town|years|id|first_name\rRome|31|1|Ann\r|7|2|Bo\r",
-           "sep=,\nPeople, this year\n\nfirstName , age, town,\nAnn, 31.0,\xC2\xA0Rome,\n "
-           "\nBo,7\n,,,",
+           "sep=,\nPeople, here\n\nfirstName , age, town,\nAnn, 31.0,\xC2\xA0Rome,\n \nBo,7\n,,,",
            "```\n| firstName | age | town |\n|:--|--|--|\n| Ann | 31 | Rome |\n| Bo | 7 | |\n```",
            "firstName  age  town\nAnn   31  Rome\nBo  7\n", "Ann::31::Rome\nBo::7\n",
            "By firstName, age and town\n\ntown;age;firstName\nRome;31;Ann\n;7;Bo",
