@@ -60,7 +60,7 @@ void checkCriterion(const Session& session, bool hasEvalData) {
 Checkpointer::Checkpointer(const Session& session, const RunDirectory* directory, int64_t step,
                            std::optional<Best> best)
     : session_(session), options_(session.options.loop), directory_(directory),
-      snapshot_(session.artifact, session.communicator), best_(std::move(best)) {
+      snapshot_(std::in_place, session.artifact, session.communicator), best_(std::move(best)) {
   if (step > 0)
     savedStep_ = step;
   if (directory == nullptr)
@@ -106,6 +106,11 @@ void Checkpointer::saveIfBest(const CheckpointRecord& record, const Pass& evalua
     start(record, candidate);
 }
 
+void Checkpointer::waitAndFree() {
+  waitForWrite();
+  snapshot_.reset();
+}
+
 void Checkpointer::finish() {
   waitForWrite();
   if (!failure_.empty())
@@ -115,7 +120,9 @@ void Checkpointer::finish() {
 void Checkpointer::start(CheckpointRecord record, const std::optional<Best>& newBest) {
   const Stopwatch stall;
   waitForWrite();
-  snapshot_.take(session_.device);
+  if (!snapshot_)
+    snapshot_.emplace(session_.artifact, session_.communicator);
+  snapshot_->take(session_.device);
   savedStep_ = record.counters.steps;
   sinceSave_ = {};
   isOwed_ = false;
@@ -130,9 +137,9 @@ void Checkpointer::write(const CheckpointRecord& record, double stallSeconds) {
   const Stopwatch stopwatch;
   const int64_t step = record.counters.steps;
   try {
-    checkParametersAreFinite(session_.artifact, snapshot_.tensors());
+    checkParametersAreFinite(session_.artifact, snapshot_->tensors());
     directory_->syncMetrics();
-    folder_->add(snapshot_.tensors(), record, options_.keepLast);
+    folder_->add(snapshot_->tensors(), record, options_.keepLast);
   } catch (const Error& error) {
     failure_ = error.what();
     session_.log.warn("step {} has no checkpoint: {}", step, failure_);

@@ -36,6 +36,9 @@ public:
   /// Warns at each --timeout, and ends the job after a few.
   void waitForWrite();
 
+  /// The same, and frees the copy of the state until a later save needs it.
+  void waitAndFree();
+
   /// Waits for the write, and throws if the last checkpoint could not be saved.
   void finish();
 
@@ -51,7 +54,7 @@ private:
   const LoopOptions& options_;
   const RunDirectory* directory_;
   std::optional<CheckpointFolder> folder_;
-  Snapshot snapshot_;
+  std::optional<Snapshot> snapshot_;
   std::optional<int64_t> savedStep_;
   Stopwatch sinceSave_;
   bool isOwed_ = false;

@@ -171,7 +171,7 @@ private:
     save();
     // Weights without a checkpoint would make the directory one that no run can take up.
     if (directory_ != nullptr) {
-      checkpointer_->waitForWrite();
+      checkpointer_->waitAndFree();
       if (keepsAverages(session_.artifact))
         saveAverages(session_, directory_->averagesPath());
       saveWeights(session_, directory_->weightsPath());
