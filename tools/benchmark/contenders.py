@@ -2,10 +2,11 @@
 
 import json
 import math
+import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -13,7 +14,7 @@ from benchmark import BIN, TOOLS, Error
 from benchmark.artifact import Artifact
 from benchmark.hosts import mpi_launcher
 from benchmark.launches import Launch
-from benchmark.process import execute
+from benchmark.process import Finished, execute
 
 # The ways to run PyTorch, as options of peers.throughput.
 PEERS = {
@@ -64,28 +65,32 @@ class Tb:
         self._trial: Run | None = None
 
     def run(self, work: Work, caches: Path) -> Run:
-        # A short trial meets the cold caches, and shows how many steps fill the time.
-        self._trial = self._trial or self._train(work, caches, timed_steps=1)
-        samples = work.seconds * self._trial.samples_per_sec
+        trial = self._trial = self._trial or self._try_out(work, caches)
+        samples = work.seconds * trial.samples_per_sec
         steps = math.ceil(samples / (work.launch.batch * work.launch.devices))
-        run = self._train(work, caches, max(steps, LEAST_TIMED_STEPS))
-        start = (self._artifact.compile_seconds or 0) + self._trial.first_step_seconds
-        return replace(run, first_step_seconds=start)
+        with tempfile.TemporaryDirectory() as out:
+            self._train(work, caches, max(steps, LEAST_TIMED_STEPS), "--out", out)
+            summary = json.loads((Path(out) / "summary.json").read_text())
+        peak_bytes = summary["cuda"]["memory_bytes"] if work.kind == "cuda" else trial.peak_bytes
+        speed, bytes_sent = summary["samples_per_sec"], summary["bytes_sent_per_step"]
+        return Run(speed, peak_bytes, trial.first_step_seconds, bytes_sent)
 
-    def _train(self, work: Work, caches: Path, timed_steps: int) -> Run:
+    def _try_out(self, work: Work, caches: Path) -> Run:
+        """A short run meets the cold caches, and shows how many steps fill the time. Like the peer
+        it saves nothing, so its memory holds no copy for a checkpoint."""
+        finished = self._train(work, caches, 1)
+        start = (self._artifact.compile_seconds or 0) + finished.seconds_until(FIRST_STEP)
+        speed = re.findall(r"([\d.]+) samples/s", finished.output)[-1]
+        amount, unit = re.findall(r"peak memory: ([\d.]+) (.)iB", finished.output)[-1]
+        return Run(float(speed), round(float(amount) * 1024 ** " KMGT".index(unit)), start)
+
+    def _train(self, work: Work, caches: Path, timed_steps: int, *options: object) -> Finished:
         command: list[object] = [BIN / "tbrun", self._artifact.path, "--device", work.kind]
-        command += ["--threads", work.threads, "--steps", 1 + timed_steps, *self._flags]
+        command += ["--threads", work.threads, "--steps", 1 + timed_steps, *self._flags, *options]
         if work.kind == "cuda":
             command += ["--plans", caches / "plans.json", *(["--tf32"] if work.tf32 else [])]
-        launcher = mpi_launcher(work.launch.devices, work.link)
-        with tempfile.TemporaryDirectory() as out, launcher as mpirun:
-            finished = execute(*mpirun, *command, "--out", out, env={"CUDA_CACHE_PATH": caches})
-            summary = json.loads((Path(out) / "summary.json").read_text())
-        on_gpu = work.kind == "cuda"
-        peak_bytes = summary["cuda"]["memory_bytes"] if on_gpu else summary["peak_memory_bytes"]
-        first_step = finished.seconds_until(FIRST_STEP)
-        speed, bytes_sent = summary["samples_per_sec"], summary["bytes_sent_per_step"]
-        return Run(speed, peak_bytes, first_step, bytes_sent)
+        with mpi_launcher(work.launch.devices, work.link) as mpirun:
+            return execute(*mpirun, *command, env={"CUDA_CACHE_PATH": caches})
 
 
 @dataclass(frozen=True)
