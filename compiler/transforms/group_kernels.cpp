@@ -71,7 +71,7 @@ private:
     Expression expression = memory_.expressionOf(root);
     std::optional<SweepShape> sweep = sweepOf(root);
     bool isSweep = sweep && !isa<PackedConvOp>(root);
-    std::optional<size_t> number = isSweep ? join(root, *sweep, expression) : std::nullopt;
+    std::optional<size_t> number = sweep ? join(root, *sweep, expression) : std::nullopt;
     if (!number) {
       number = groups_.size();
       groups_.push_back({{.anchor = root}, sweep});
@@ -124,7 +124,12 @@ private:
   Operation* anchorAfterJoining(size_t number, Operation* root,
                                 const Expression& expression) const {
     const Group& group = groups_[number];
-    bool operandsAreReady = true;
+    // A convolution takes along only sums, such as a bias's gradient, of tensors that it has just
+    // read. It stays where it is, since it holds far more memory than they do.
+    const bool isConv = isa<PackedConvOp>(root);
+    if (isConv && !llvm::all_of(group.roots, llvm::IsaPred<ReduceOp>))
+      return nullptr;
+    bool operandsAreReady = !isConv;
     for (const auto& [value, read] : expression.reads) {
       Operation* place = placeOf(value);
       if (place == group.anchor && (!read.inPlace || value.getDefiningOp<ReduceOp>()))

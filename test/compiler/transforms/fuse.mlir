@@ -36,6 +36,18 @@ func.func @a_result_that_only_the_epilogue_reads_is_not_stored(%x: !image, %w: !
   return %sum : !image
 }
 
+// CHECK-LABEL: @a_convolution_sums_what_it_reads
+//  CHECK-NEXT: tb.fusion
+//       CHECK:   tb.reduce sum
+//       CHECK:   tb.packed_conv
+//   CHECK-NOT: tb.fusion
+func.func @a_convolution_sums_what_it_reads(%x: !image, %w: !filter) -> (!image, !channels) {
+  %sum = tb.reduce sum %x {axes = array<i64: 0, 1, 2>} : (!image) -> !channels
+  %y = tb.packed_conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
+                              padding = array<i64: 0, 0>} : (!image, !filter) -> !image
+  return %y, %sum : !image, !channels
+}
+
 // CHECK-LABEL: @a_cheap_value_is_computed_again
 //  CHECK-NEXT: tb.fusion(%arg0)
 //       CHECK:   tb.abs
