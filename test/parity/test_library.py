@@ -78,6 +78,23 @@ FUNCTIONS = {
         'conv(x, 2, stride: 2, padding: "same")',
         planar(lambda x, p: F.conv2d(F.pad(x, (0, 1, 1, 1)), p.weight, stride=2)),
     ),
+    "conv1d": (
+        [4, 9, 4],
+        "conv1d(x, 6, 5, stride: 2, bias: true)",
+        lambda p: F.conv1d(p.x.mT, p.weight, p.bias, stride=2, padding=2).mT,
+    ),
+    "conv1d_masked": (
+        [4, 9, 4],
+        f"x |> within({LABELS}) |> conv1d(6, padding: [3, 1], dilation: 2, groups: 2)",
+        lambda p: (
+            F.conv1d(
+                F.pad(p.x.mT * (torch.arange(9) < labels[:, None, None]), (3, 1)),
+                p.weight,
+                dilation=2,
+                groups=2,
+            ).mT
+        ),
+    ),
     "max_pool": (IMAGE, "max_pool(x, 3, 2, 1)", planar(lambda x, _: F.max_pool2d(x, 3, 2, 1))),
     "average_pool": (IMAGE, "average_pool(x)", planar(lambda x, _: F.avg_pool2d(x, 2))),
     "global_pool": (IMAGE, "global_average_pool(x)", lambda p: p.x.mean((1, 2))),
@@ -255,6 +272,7 @@ def test_schedules(compile_model, tmp_path):
           report stepped = cosine(2, warmup: 2, per_epoch: true)
           report lifted = warm_up(2, 2, start: 0.5)
           report decayed = step_decay(2, 0.5, every: 1.5)
+          report squared = polynomial(2, least: 0.1)
           report dropped = milestones(2, 0.1, at: drops, out_of: 40)
           minimize w * x with sgd(rate: cosine(2))
         }}"""
@@ -268,6 +286,7 @@ def test_schedules(compile_model, tmp_path):
 
     expected = {
         "lr": falling(8),
+        "squared": [max(2 * (1 - step / 8) ** 2, 0.1) for step in range(8)],
         "smooth": [1, 2, *falling(6)],
         "stepped": [1, 1, 2, 2, 2, 2, 1, 1],
         "lifted": [1.25, 1.5, 1.75, 2, 2, 2, 2, 2],
