@@ -72,3 +72,23 @@ def test_the_search_for_a_nan_sums_over_the_ranks_too(runner, tmp_path):
     data = tiny.save({"x": np.float32([[3], [3], [1], [1]])}, tmp_path / "data.safetensors")
     result = runner(ROOTED)("--data", data, "--max-skipped-steps", 0, ranks=2, check=False)
     assert_fails(result, "on rank 1 with NaN in a result of layer")
+
+
+DEEP = """
+import nn, optim, data
+const batch = 2
+train {
+  input x = tensor_set([floats([4, 4, 3])])
+  let y = fold(range(20), x + 1, fn(y, i) { batch_norm@"{i}"(y) })
+  minimize (y - x) ** 2 with sgd(rate: 0.1)
+}
+"""
+
+
+def test_a_rank_with_only_padding_spoils_no_update(build, tmp_path):
+    x = np.random.default_rng(0).standard_normal((1, 4, 4, 3), np.float32)
+    data = tiny.save({"x": x}, tmp_path / "data.safetensors")
+    for ranks in 1, 2:
+        tbrun(build(DEEP), "--data", data, "--out", tmp_path / str(ranks), ranks=ranks)
+    assert not read_metrics(tmp_path / "2")[0].get("skipped")
+    assert tiny.weight_bytes(tmp_path / "2") == tiny.weight_bytes(tmp_path / "1")
