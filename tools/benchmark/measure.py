@@ -42,7 +42,7 @@ class Session:
                     if name not in case.failures:
                         outcome = _take_turn(case, name, contender, Path(folder) / str(index))
                         print(f"  round {number}: {name}: {outcome}", file=sys.stderr)
-                if number == 1:
+                if number == 1 or case.work.kind == "cpu":
                     self._measure_peak(case)
 
     def _compile(self, work: Work, *defines: str) -> Artifact:
@@ -81,7 +81,9 @@ class Session:
         work = case.work
         try:
             if work.kind == "cpu":
-                case.peak_flops_per_sec = float(execute(BIN / "fma-peak", case.hardware()).output)
+                # A busy host can only lower it, so the best of the rounds is the truest.
+                peak = float(execute(BIN / "fma-peak", case.hardware()).output)
+                case.peak_flops_per_sec = max(peak, case.peak_flops_per_sec or 0)
             elif self._pytorch:
                 one_gpu = self._pytorch.matmul_peak(work.launch.precision, work.tf32)
                 case.peak_flops_per_sec = one_gpu * case.hardware()

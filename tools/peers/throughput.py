@@ -4,6 +4,7 @@ Under torchrun every rank has a batch of its own, and DistributedDataParallel jo
 """
 
 import argparse
+import gc
 import json
 import math
 import os
@@ -116,6 +117,10 @@ def main() -> None:
     time_steps(step, 1, device)
     if RANK == 0:
         print("step 1", flush=True)
+    if options.compile:
+        # What compiling leaves behind, such as its garbage, would otherwise slow the timed steps.
+        gc.collect()
+        time_steps(step, 1, device)
     if device.type == "cuda":
         # The workspaces that cuDNN's search has tried are no part of a step.
         torch.cuda.reset_peak_memory_stats()
