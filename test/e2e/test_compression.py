@@ -366,8 +366,7 @@ def test_resnet20_with_a_hundredth_of_its_gradients_ends_near_the_plain_run(buil
     summaries = {}
     for name in "none", "topk":
         artifact = build(MODELS / "resnet20_v2.tb", batch=64, compress=name, ratio=0.01)
-        options = ["--data", shared_data("cifar10"), "--epochs", 10]
-        options += ["--momentum", 0.9, "--bn-decay", 0.9]
+        options = ["--data", shared_data("cifar10"), "--epochs", 10, "--bn-decay", 0.9]
         tbrun(artifact, *options, "--out", tmp_path / name, ranks=2, timeout=7200)
         summaries[name] = read_summary(tmp_path / name)
     plain, compressed = summaries.values()
