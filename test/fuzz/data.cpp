@@ -89,7 +89,7 @@ void parseText(std::string_view text) {
 void parseDagmList(std::string_view list) {
   if (!std::filesystem::exists(scratch() / "dagm"))
     for (const char* name : {"1.PNG", "2.PNG", "Label/1_label.PNG"})
-      writeScratch(std::string("dagm/Train/") + name, pngFile(12, 10));
+      writeScratch(std::string("dagm/Train/") + name, pngFile(20, 10));
   writeScratch("dagm/train_list.csv", list);
   readAll(scratch() / "dagm", {Purpose::Train,
                                1,
